@@ -1,0 +1,2 @@
+//! The macros of `graph-runtime`. Depend on that crate, which re-exports them.
+#![forbid(unsafe_code)]

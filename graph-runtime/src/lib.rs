@@ -1,0 +1,1 @@
+//! Write a loop in Rust and run all of it, branches too, as one CUDA graph.
