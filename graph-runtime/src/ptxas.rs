@@ -1,0 +1,33 @@
+//! Lets tests check PTX with NVIDIA's assembler, which needs no GPU.
+
+use std::process::Command;
+use std::{env, fs};
+
+/// Assembles `ptx` with the `ptxas` that `GRAPH_TEST_PTXAS` names, if it names one.
+///
+/// # Panics
+///
+/// If that program cannot be run, or rejects `ptx`.
+#[track_caller]
+pub(crate) fn assemble(ptx: &str) {
+    let Some(ptxas) = env::var_os("GRAPH_TEST_PTXAS") else { return };
+    let folder = tempfile::tempdir().expect("a temporary folder can be made");
+    let source = folder.path().join("module.ptx");
+    fs::write(&source, ptx).expect("the temporary folder can be written to");
+    let output = Command::new(ptxas)
+        .args(["--gpu-name", architecture(ptx), "--output-file"])
+        .args([folder.path().join("module.cubin"), source])
+        .output()
+        .expect("GRAPH_TEST_PTXAS names a program that can be run");
+    let log = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "ptxas rejects this module:\n{ptx}\n{log}");
+}
+
+/// The module's own target if that is `sm_90` or later, and otherwise `sm_90`.
+fn architecture(ptx: &str) -> &str {
+    let mut words = ptx.split([' ', '\t', '\r', '\n', ',']).skip_while(|&word| word != ".target");
+    let is_recent = |target: &&str| {
+        target.trim_matches(|c: char| !c.is_ascii_digit()).parse().is_ok_and(|n: u32| n >= 90)
+    };
+    words.find(|word| word.starts_with("sm_")).filter(is_recent).unwrap_or("sm_90")
+}
