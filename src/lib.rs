@@ -1,1 +1,6 @@
 //! What the examples share.
+
+pub mod csr;
+pub mod matrix_market;
+
+pub use csr::Csr;
