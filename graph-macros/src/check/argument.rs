@@ -1,0 +1,250 @@
+//! The arguments of a call, and whether its borrows overlap.
+
+use std::ops::Range;
+
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::{Lit, Member, RangeLimits};
+
+use super::flow::{Paths, Slot};
+use super::function::Owner;
+use super::names::is_constant;
+use super::scope::Role;
+use super::{Checker, host};
+use crate::diagnostics::{HostPosition, Mistake};
+use crate::glue;
+use crate::parse::{attributes, name_of, parameter, peel};
+use crate::tree::{Access, Argument, Borrow, Borrowed, Known};
+
+/// What the arguments of one call have borrowed so far.
+#[derive(Default)]
+pub(super) struct Loans(Vec<Loan>);
+
+struct Loan {
+    slot: Slot,
+    access: Access,
+    extent: Extent,
+    at: syn::Expr,
+}
+
+/// The part of a buffer that is borrowed, as far as syntax shows.
+enum Extent {
+    Whole,
+    Literal(Range<u128>),
+    /// Its bounds are values, so only `build` can compare it with a range that is written otherwise.
+    Computed(String),
+}
+
+impl Checker<'_> {
+    pub(super) fn argument(&mut self, expr: &syn::Expr, loans: &mut Loans) -> Option<Argument> {
+        let expr = peel(expr);
+        let role = name_of(expr).and_then(|name| Some((name, self.scope.find(name)?)));
+        match (expr, role.map(|(name, local)| (name, local, self.scope[local].role))) {
+            (syn::Expr::Reference(borrow), _) => {
+                attributes::validate(expr, self.diagnostics);
+                self.borrow(&borrow.expr, Access::of(borrow.mutability), expr, loans)
+                    .map(Argument::Borrow)
+            }
+            (syn::Expr::Struct(literal), _) => self.structure(literal, loans),
+            (syn::Expr::Closure(closure), _) => Some(self.closure(closure)),
+            (_, Some((_, _, Role::Reference(access)))) => {
+                self.borrow(expr, access, expr, loans).map(Argument::Borrow)
+            }
+            (_, Some((name, local, Role::Buffer(access)))) => {
+                // Only the callee's type says whether it writes: assume so for loops, and not for overlaps.
+                self.borrow(expr, Access::Read, expr, loans)?;
+                if access == Access::Write {
+                    self.flow.write(Slot::Local(local));
+                }
+                Some(Argument::Handle(name.clone()))
+            }
+            (_, Some((name, _, Role::Fragment))) => Some(Argument::Fragment(name.clone())),
+            _ => Some(self.by_value(expr)),
+        }
+    }
+
+    /// A value, computed as early as it can be: while building, before each launch, or on the device.
+    pub(super) fn by_value(&mut self, expr: &syn::Expr) -> Argument {
+        if self.is_wholly_host(expr) {
+            return Argument::Host(Box::new(self.host(expr, HostPosition::Expression)));
+        }
+        if let Some((local, name)) = self.local(expr)
+            && let Role::Value(Known::BeforeLaunch) = self.scope[local].role
+        {
+            return Argument::Handle(name.clone());
+        }
+        let value = self.expr(expr);
+        let known = value.known();
+        Argument::Scalar(value, known)
+    }
+
+    /// Borrows `expr` for a call, where the user wrote `at`.
+    pub(super) fn borrow(
+        &mut self,
+        expr: &syn::Expr,
+        access: Access,
+        at: &syn::Expr,
+        loans: &mut Loans,
+    ) -> Option<Borrow> {
+        let (span, expr) = (at.span(), peel(expr));
+        if access == Access::Read && !self.has_storage(expr) {
+            return Some(Borrow {
+                access,
+                of: Borrowed::Temporary(Box::new(self.expr(expr))),
+                span,
+            });
+        }
+        let (place, index) = match expr {
+            syn::Expr::Index(part) => (self.buffer(&part.expr, access)?, Some(peel(&part.index))),
+            _ => (self.place(expr, access)?, None),
+        };
+        let extent = index.map_or(Extent::Whole, Extent::of);
+        self.lend(Loan { slot: place.slot, access, extent, at: at.clone() }, loans);
+        if access == Access::Write && self.is_read_only(&place) {
+            return None;
+        }
+        let of = match index {
+            None => Borrowed::Whole(place.handle),
+            Some(syn::Expr::Range(range)) => {
+                let [start, end] = [&range.start, &range.end]
+                    .map(|end| end.as_ref().map(|end| Box::new(self.bound(end))));
+                let inclusive = matches!(range.limits, RangeLimits::Closed(_));
+                Borrowed::Range { buffer: place.handle, start, end, inclusive }
+            }
+            Some(index) => Borrowed::Element(place.handle, Box::new(self.bound(index))),
+        };
+        Some(Borrow { access, of, span })
+    }
+
+    /// Whether `expr` is a buffer, a part of one, a variable or a host place, rather than just a value.
+    fn has_storage(&self, expr: &syn::Expr) -> bool {
+        match self.local(expr) {
+            Some((local, _)) => !matches!(
+                self.scope[local].role,
+                Role::Value(_) | Role::Reference(Access::Read) | Role::Fragment
+            ),
+            None => match expr {
+                // A constant would not live as long as the graph.
+                syn::Expr::Path(_) => {
+                    host::function_name(expr).is_some_and(|name| !is_constant(name))
+                }
+                syn::Expr::Index(_)
+                | syn::Expr::Field(_)
+                | syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), .. }) => true,
+                _ => false,
+            },
+        }
+    }
+
+    fn bound(&mut self, expr: &syn::Expr) -> Argument {
+        let bound = host::as_usize(expr)
+            .map_or_else(|| self.by_value(expr), |literal| Argument::Host(Box::new(literal)));
+        if let Argument::Scalar(_, Known::OnDevice) = bound {
+            self.report(expr, Mistake::BoundOnDevice);
+        }
+        match bound {
+            Argument::Scalar(value, _) => Argument::Scalar(value, Known::BeforeLaunch),
+            bound => bound,
+        }
+    }
+
+    fn lend(&mut self, loan: Loan, loans: &mut Loans) {
+        let conflicts = |earlier: &&Loan| {
+            earlier.slot == loan.slot
+                && earlier.access.max(loan.access) == Access::Write
+                && earlier.extent.overlaps(&loan.extent)
+        };
+        if let Some(earlier) = loans.0.iter().find(conflicts) {
+            let name = self.slot_name(loan.slot);
+            self.report(&loan.at, Mistake::Aliased(name.clone()));
+            self.report(&earlier.at, Mistake::FirstBorrow(name));
+        }
+        loans.0.push(loan);
+    }
+
+    fn structure(&mut self, literal: &syn::ExprStruct, loans: &mut Loans) -> Option<Argument> {
+        let mut template = Box::new(literal.clone());
+        let mut fields = Vec::new();
+        self.blank_fields(&mut template, &[], &mut fields, loans)?;
+        Some(if fields.is_empty() {
+            Argument::Host(Box::new(syn::Expr::Struct(*template)))
+        } else {
+            Argument::Packed { template, fields }
+        })
+    }
+
+    /// Moves each field that is not known while building from `template`, found at `path`, to `fields`.
+    fn blank_fields(
+        &mut self,
+        template: &mut syn::ExprStruct,
+        path: &[Member],
+        fields: &mut Vec<(Vec<Member>, Argument)>,
+        loans: &mut Loans,
+    ) -> Option<()> {
+        for field in &mut template.fields {
+            let path = [path, std::slice::from_ref(&field.member)].concat();
+            if let syn::Expr::Struct(inner) = &mut field.expr {
+                self.blank_fields(inner, &path, fields, loans)?;
+                continue;
+            }
+            let argument = match self.argument(&field.expr, loans)? {
+                Argument::Host(value) => {
+                    field.expr = *value;
+                    continue;
+                }
+                Argument::Scalar(value, Known::AsPassed) => {
+                    Argument::Scalar(value, Known::BeforeLaunch)
+                }
+                argument => argument,
+            };
+            let site = glue::span(field.expr.span());
+            field.colon_token.get_or_insert_default();
+            field.expr = syn::parse_quote_spanned!(site=> ::core::default::Default::default());
+            fields.push((path, argument));
+        }
+        if let Some(rest) = &mut template.rest {
+            **rest = self.host(rest, HostPosition::Expression);
+        }
+        Some(())
+    }
+
+    /// A closure argument: a fragment with no name, which its callee may run any number of times.
+    fn closure(&mut self, closure: &syn::ExprClosure) -> Argument {
+        let parameters = parameter::of_closure(closure, self.diagnostics);
+        let function = self.fork(&mut Paths::default(), |this| {
+            this.function(Owner::Fragment, &parameters, &closure.output, &closure.body)
+        });
+        Argument::Closure(Box::new(function))
+    }
+}
+
+impl Extent {
+    fn of(index: &syn::Expr) -> Self {
+        let literal = match index {
+            syn::Expr::Range(range) => {
+                let start = range.start.as_deref().map_or(Some(0), integer);
+                let end = range.end.as_deref().map_or(Some(u128::MAX), integer);
+                let included = u128::from(matches!(range.limits, RangeLimits::Closed(_)));
+                start.zip(end).map(|(start, end)| start..end.saturating_add(included))
+            }
+            element => integer(element).map(|at| at..at.saturating_add(1)),
+        };
+        literal.map_or_else(|| Self::Computed(index.to_token_stream().to_string()), Self::Literal)
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Whole, _) | (_, Self::Whole) => true,
+            (Self::Literal(a), Self::Literal(b)) => a.start.max(b.start) < a.end.min(b.end),
+            (Self::Computed(a), Self::Computed(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+fn integer(expr: &syn::Expr) -> Option<u128> {
+    match peel(expr) {
+        syn::Expr::Lit(syn::ExprLit { lit: Lit::Int(int), .. }) => int.base10_parse().ok(),
+        _ => None,
+    }
+}

@@ -1,0 +1,114 @@
+//! Calls: of built-ins, and of whatever rustc finds to be a kernel, a fragment or a library item.
+
+use syn::spanned::Spanned;
+
+use super::argument::Loans;
+use super::scope::Role;
+use super::{Checker, host};
+use crate::diagnostics::{HostPosition, Mistake};
+use crate::parse::name_of;
+use crate::tree::{Access, Argument, Borrow, Borrowed, Expr, Kind, Known};
+
+const FILL: &str = "write `fill(&mut buffer, value)`";
+const COPY: &str = "write `copy(&mut to, &from)`";
+const SWAP: &str = "write `swap(&mut a, &mut b)`, of two buffers or two scalars";
+const PROGRESS: &str = "write `progress(value)`";
+
+impl Checker<'_> {
+    pub(super) fn call(&mut self, expr: &syn::Expr, call: &syn::ExprCall) -> Expr {
+        let span =
+            host::function_name(&call.func).map_or_else(|| call.func.span(), syn::Ident::span);
+        let arguments: Vec<_> = call.args.iter().collect();
+        let name = name_of(&call.func).map(ToString::to_string);
+        let checked = match (name.as_deref(), &arguments[..]) {
+            (Some("capture"), _) => self.capture(call),
+            (Some("fill"), [to, value]) => self.fill(to, value),
+            (Some("copy"), [to, from]) => self.transfer("copy", [to, from], Access::Read, COPY),
+            (Some("swap"), [a, b]) => self.transfer("swap", [a, b], Access::Write, SWAP),
+            (Some("progress"), [value]) => Some(Kind::BuiltIn(
+                "progress",
+                vec![Argument::Scalar(self.expr(value), Known::OnDevice)],
+            )),
+            (Some("fill"), _) => self.misuse(call, FILL),
+            (Some("copy"), _) => self.misuse(call, COPY),
+            (Some("swap"), _) => self.misuse(call, SWAP),
+            (Some("progress"), _) => self.misuse(call, PROGRESS),
+            _ => self.callable(call),
+        };
+        checked.map_or_else(|| self.placeholder(expr), |kind| Expr::new(span, kind))
+    }
+
+    fn callable(&mut self, call: &syn::ExprCall) -> Option<Kind> {
+        if let Some(kind) = host::function_kind(&call.func) {
+            let name = host::function_name(&call.func)?;
+            self.report(&call.func, Mistake::HostCall { name: name.to_string(), kind });
+            return None;
+        }
+        let callee = match self.local(&call.func) {
+            Some((local, _)) if matches!(self.scope[local].role, Role::Fragment) => {
+                Some((*call.func).clone())
+            }
+            Some((_, name)) => {
+                self.report(name, Mistake::NotCallable(name.to_string()));
+                None
+            }
+            None => Some(self.host(&call.func, HostPosition::Expression)),
+        };
+        let mut loans = Loans::default();
+        let arguments: Vec<_> =
+            call.args.iter().map(|argument| self.argument(argument, &mut loans)).collect();
+        self.flow.call();
+        let arguments = arguments.into_iter().collect::<Option<_>>()?;
+        Some(Kind::Call { callee: Box::new(callee?), arguments, unchecked: self.vouched })
+    }
+
+    fn fill(&mut self, to: &syn::Expr, value: &syn::Expr) -> Option<Kind> {
+        let to = self.operand(to, Access::Write, FILL, &mut Loans::default());
+        let value = self.by_value(value);
+        Some(Kind::BuiltIn("fill", vec![to?, value]))
+    }
+
+    /// `copy` or `swap`, which write their first operand and have `access` to their second.
+    fn transfer(
+        &mut self,
+        name: &'static str,
+        [first, second]: [&syn::Expr; 2],
+        access: Access,
+        form: &'static str,
+    ) -> Option<Kind> {
+        let mut loans = Loans::default();
+        let first = self.operand(first, Access::Write, form, &mut loans);
+        let second = self.operand(second, access, form, &mut loans);
+        Some(Kind::BuiltIn(name, vec![first?, second?]))
+    }
+
+    /// A built-in's operand: a borrow with at least `access`, or a parameter that is one already.
+    fn operand(
+        &mut self,
+        expr: &syn::Expr,
+        access: Access,
+        form: &'static str,
+        loans: &mut Loans,
+    ) -> Option<Argument> {
+        let borrow = match (crate::parse::peel(expr), self.local(expr)) {
+            (syn::Expr::Reference(borrow), _) if Access::of(borrow.mutability) >= access => {
+                self.borrow(&borrow.expr, Access::of(borrow.mutability), expr, loans)?
+            }
+            (_, Some((local, _)))
+                if matches!(self.scope[local].role, Role::Buffer(_) | Role::Reference(_)) =>
+            {
+                self.borrow(expr, access, expr, loans)?
+            }
+            _ => return self.misuse(expr, form),
+        };
+        match borrow {
+            Borrow { of: Borrowed::Temporary(_), .. } => self.misuse(expr, form),
+            borrow => Some(Argument::Borrow(borrow)),
+        }
+    }
+
+    fn misuse<T>(&mut self, at: impl quote::ToTokens, form: &'static str) -> Option<T> {
+        self.report(at, Mistake::BuiltInForm(form));
+        None
+    }
+}

@@ -1,0 +1,115 @@
+//! `if`, `match`, `&&`, `||` and labelled blocks.
+
+use syn::Pat;
+use syn::spanned::Spanned;
+
+use super::flow::Paths;
+use super::jump::Construct;
+use super::names::Names;
+use super::{Checker, pattern};
+use crate::diagnostics::HostPosition;
+use crate::parse::attributes;
+use crate::tree::{Arm, Expr, Kind};
+
+impl Checker<'_> {
+    pub(super) fn labelled_block(&mut self, block: &syn::ExprBlock) -> Expr {
+        if block.label.is_none() {
+            return self.block(&block.block);
+        }
+        let (body, target) =
+            self.enclosed(Construct::Block, block.label.as_ref(), |this| this.block(&block.block));
+        let Some(exits) = target.exits else { return body };
+        self.flow.paths.join(exits);
+        Expr::new(body.span, Kind::Labelled(target.label, Box::new(body)))
+    }
+
+    pub(super) fn branch(&mut self, first: &syn::ExprIf) -> Expr {
+        if attributes::has_build(&first.attrs) {
+            return self.build_branch(first);
+        }
+        let span = first.if_token.span;
+        let (mut arms, mut ends, mut branch) = (Vec::new(), Paths::NONE, first);
+        let otherwise = loop {
+            let condition = self.expr(&branch.cond);
+            arms.push((condition, self.fork(&mut ends, |this| this.block(&branch.then_branch))));
+            match branch.else_branch.as_ref().map(|(_, otherwise)| &**otherwise) {
+                Some(syn::Expr::If(next)) => branch = next,
+                Some(block) => break self.expr(block),
+                None => break Expr::unit(span),
+            }
+        };
+        self.flow.paths.join(ends);
+        let diverges = otherwise.diverges && arms.iter().all(|(_, body)| body.diverges);
+        Expr::new(span, Kind::Branch { arms, otherwise: Box::new(otherwise) }).diverging(diverges)
+    }
+
+    /// `#[build]` covers each `else if` too.
+    fn build_branch(&mut self, branch: &syn::ExprIf) -> Expr {
+        let span = branch.if_token.span;
+        let condition = Box::new(self.host(&branch.cond, HostPosition::BuildHead));
+        let mut ends = Paths::NONE;
+        let (region, then) = self.fork(&mut ends, |this| {
+            (
+                this.bind_on_host(&Names::bound_by_condition(&branch.cond)),
+                Box::new(this.block(&branch.then_branch)),
+            )
+        });
+        let otherwise =
+            Box::new(match branch.else_branch.as_ref().map(|(_, otherwise)| &**otherwise) {
+                Some(syn::Expr::If(next)) => self.build_branch(next),
+                Some(block) => self.expr(block),
+                None => Expr::unit(span),
+            });
+        self.flow.paths.join(ends);
+        let diverges = then.diverges && otherwise.diverges;
+        Expr::new(span, Kind::BuildIf { condition, region, then, otherwise }).diverging(diverges)
+    }
+
+    /// `a && b` or `a || b`. When `a` is `decisive`, so is the result, and `b` does not run.
+    pub(super) fn short_circuit(&mut self, binary: &syn::ExprBinary, decisive: bool) -> Expr {
+        let span = binary.op.span();
+        let left = self.expr(&binary.left);
+        let mut ends = Paths::NONE;
+        let right = self.fork(&mut ends, |this| this.expr(&binary.right));
+        self.flow.paths.join(ends);
+
+        let decided = syn::LitBool::new(decisive, span);
+        let decided = Expr::host(span, syn::parse_quote!(#decided));
+        let (then, otherwise) = if decisive { (decided, right) } else { (right, decided) };
+        Expr::new(span, Kind::Branch { arms: vec![(left, then)], otherwise: Box::new(otherwise) })
+    }
+
+    pub(super) fn selection(&mut self, selection: &syn::ExprMatch) -> Expr {
+        let scrutinee = Box::new(self.expr(&selection.expr));
+        let mut ends = Paths::NONE;
+        let arms: Vec<_> =
+            selection.arms.iter().map(|arm| self.scoped(|this| this.arm(arm, &mut ends))).collect();
+        // rustc checks that some arm is always taken.
+        self.flow.paths = ends;
+        let diverges = arms.iter().all(|arm| arm.body.diverges);
+        Expr::new(selection.match_token.span, Kind::Match { scrutinee, arms }).diverging(diverges)
+    }
+
+    fn arm(&mut self, arm: &syn::Arm, ends: &mut Paths) -> Arm {
+        attributes::reject_others(&arm.attrs, |_| false, self.diagnostics);
+        let (pattern, guard) = match &arm.pat {
+            Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
+            pattern => (pattern, None),
+        };
+        let mut bindings = Vec::new();
+        let test = self.test(pattern, &mut bindings);
+        let unmatched = self.flow.paths.clone();
+        let guard = guard.map(|guard| self.expr(guard));
+        let body = self.fork(ends, |this| this.expr(&arm.body));
+        self.flow.paths.join(unmatched);
+        Arm { coverage: pattern::coverage(pattern), test, bindings, guard, body }
+    }
+
+    /// Checks code that may not run. The paths through it go to `ends`; the walk goes on without them.
+    pub(super) fn fork<T>(&mut self, ends: &mut Paths, inner: impl FnOnce(&mut Self) -> T) -> T {
+        let skipped = self.flow.paths.clone();
+        let checked = self.scoped(inner);
+        ends.join(std::mem::replace(&mut self.flow.paths, skipped));
+        checked
+    }
+}

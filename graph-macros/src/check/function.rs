@@ -1,0 +1,140 @@
+//! The parameters and body of a graph, a fragment or a closure.
+
+use syn::{ReturnType, Type};
+
+use super::jump::Construct;
+use super::scope::Role;
+use super::{Checker, staging};
+use crate::diagnostics::{HostPosition, Mistake};
+use crate::parse::parameter::{Parameter, Shape};
+use crate::parse::type_name_of;
+use crate::tree::{Access, Function, Input, InputType, Known, Region};
+
+/// Whose parameters these are: those of `run`, or those of a call inside a graph.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Owner {
+    Graph,
+    Fragment,
+}
+
+impl Checker<'_> {
+    pub(super) fn function(
+        &mut self,
+        owner: Owner,
+        parameters: &[Parameter],
+        output: &ReturnType,
+        body: &syn::Expr,
+    ) -> Function {
+        let region = self.scope.new_region();
+        let ((inputs, body), target) = self.enclosed(Construct::Body, None, |this| {
+            let inputs = match owner {
+                Owner::Graph => {
+                    parameters.iter().map(|parameter| this.graph_input(parameter)).collect()
+                }
+                Owner::Fragment => this.fragment_inputs(parameters, body, region),
+            };
+            (inputs, this.expr(body))
+        });
+        let exit = target.exits.is_some().then_some(target.label);
+        Function { inputs, region, output: output.clone(), exit, body }
+    }
+
+    /// A length may use the buffers before it, so each parameter is declared after its length is checked.
+    fn graph_input(&mut self, parameter: &Parameter) -> Input {
+        let (ty, mistake) = match &parameter.shape {
+            Shape::Value(ty) => (InputType::Value(ty.clone()), None),
+            Shape::Buffer { access, element, length } => (
+                InputType::Buffer(*access, element.clone()),
+                length.is_none().then_some(Mistake::MissingLength),
+            ),
+            Shape::Reference { access, element } => {
+                (reference(*access, element), Some(Mistake::ScalarReference))
+            }
+            Shape::Fragment { .. } => (
+                self.input_type(&parameter.shape),
+                Some(Mistake::Unsupported("a function given at `run`")),
+            ),
+        };
+        if let Some(mistake) = mistake {
+            self.report(&parameter.ty, mistake);
+        }
+        let length = self.length(parameter);
+        Input { length, ..self.declare_input(parameter, ty, Known::BeforeLaunch, Region::Graph) }
+    }
+
+    fn fragment_inputs(
+        &mut self,
+        parameters: &[Parameter],
+        body: &syn::Expr,
+        region: Region,
+    ) -> Vec<Input> {
+        let needed = staging::needed_on_host(parameters, body);
+        let mut inputs = Vec::new();
+        for parameter in parameters {
+            let ty = match &parameter.shape {
+                Shape::Value(ty) if needed.contains(&parameter.name) => InputType::Host(ty.clone()),
+                shape => self.input_type(shape),
+            };
+            inputs.push(self.declare_input(parameter, ty, Known::AsPassed, region));
+        }
+        for (input, parameter) in inputs.iter_mut().zip(parameters) {
+            input.length = self.length(parameter);
+        }
+        inputs
+    }
+
+    fn input_type(&self, shape: &Shape) -> InputType {
+        match shape {
+            Shape::Value(ty) if self.is_scalar(ty) => InputType::Value(ty.clone()),
+            Shape::Value(ty) => InputType::Host(ty.clone()),
+            Shape::Reference { access, element } => reference(*access, element),
+            Shape::Buffer { access, element, .. } => InputType::Buffer(*access, element.clone()),
+            Shape::Fragment { inputs, output } => InputType::Fragment(
+                inputs.iter().map(|input| self.input_type(input)).collect(),
+                output.clone(),
+            ),
+        }
+    }
+
+    fn is_scalar(&self, ty: &Type) -> bool {
+        type_name_of(ty)
+            .is_some_and(|name| staging::is_primitive(name) || self.generics.contains(name))
+    }
+
+    fn declare_input(
+        &mut self,
+        parameter: &Parameter,
+        ty: InputType,
+        known: Known,
+        region: Region,
+    ) -> Input {
+        let role = match (&parameter.shape, &ty) {
+            (Shape::Reference { access, .. }, _) => Role::Reference(*access),
+            (Shape::Buffer { access, .. }, _) => Role::Buffer(*access),
+            (Shape::Fragment { .. }, _) => Role::Fragment,
+            (Shape::Value(_), InputType::Host(_)) => Role::Host(region),
+            (Shape::Value(_), _) if parameter.mutable => Role::Variable { mutable: true },
+            (Shape::Value(_), _) => Role::Value(known),
+        };
+        self.scope.declare(&parameter.name, role);
+        Input {
+            name: parameter.name.clone(),
+            ty,
+            copied: matches!(role, Role::Variable { .. }),
+            length: None,
+        }
+    }
+
+    fn length(&mut self, parameter: &Parameter) -> Option<syn::Expr> {
+        let Shape::Buffer { length: Some(length), .. } = &parameter.shape else { return None };
+        Some(self.host_count(length, HostPosition::Length))
+    }
+}
+
+/// Nothing can write a scalar while it is borrowed with `&`, so its value will do.
+fn reference(access: Access, element: &Type) -> InputType {
+    match access {
+        Access::Read => InputType::Value(element.clone()),
+        Access::Write => InputType::Variable(element.clone()),
+    }
+}

@@ -1,0 +1,216 @@
+//! Expressions that the host evaluates while building, and calls that no graph can hold.
+
+use std::collections::HashSet;
+
+use proc_macro2::Span;
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, Ident, Lit, parse_quote_spanned};
+
+use super::Checker;
+use super::names::{Mention, Names, Usage, field_path, is_length};
+use crate::diagnostics::{Diagnostics, HostCall, HostPosition, Mistake};
+use crate::glue;
+use crate::parse::peel;
+
+impl Checker<'_> {
+    /// Checks plain Rust that runs once, while building.
+    pub(super) fn host(&mut self, expr: &Expr, position: HostPosition) -> Expr {
+        let names = Names::of(expr);
+        let mut sound = reject_host_calls(expr, self.diagnostics);
+        if sound && let Some(mention) = names.free.iter().find(|mention| self.needs_device(mention))
+        {
+            let name = mention.name.to_string();
+            self.report(&mention.name, Mistake::NotOnHost { name, position });
+            sound = false;
+        }
+        if !sound {
+            self.flow.lose_track();
+            return stand_in(&names, expr.span());
+        }
+        let mut expr = expr.clone();
+        Lengths { checker: self, bound: &names.bound }.visit_expr_mut(&mut expr);
+        expr
+    }
+
+    /// Checks a host integer that may be of any type.
+    pub(super) fn host_count(&mut self, expr: &Expr, position: HostPosition) -> Expr {
+        as_usize(expr).unwrap_or_else(|| self.host(expr, position))
+    }
+
+    /// Whether `expr` has nothing of the graph in it, but for the lengths of buffers.
+    pub(super) fn is_wholly_host(&self, expr: &Expr) -> bool {
+        let mut borrows = BorrowingCall(false);
+        borrows.visit_expr(expr);
+        !borrows.0 && !Names::of(expr).free.iter().any(|mention| self.needs_device(mention))
+    }
+
+    fn needs_device(&self, mention: &Mention) -> bool {
+        self.scope.find_on_device(&mention.name).is_some_and(|local| {
+            !(self.scope[local].role.is_buffer() && mention.usage == Usage::Length)
+        })
+    }
+}
+
+/// `expr` with the type `usize`, if it is a literal that rustc would otherwise make an `i32`.
+pub(super) fn as_usize(expr: &Expr) -> Option<Expr> {
+    match peel(expr) {
+        Expr::Lit(syn::ExprLit { lit: Lit::Int(int), .. }) if int.suffix().is_empty() => {
+            let typed = syn::LitInt::new(&format!("{}usize", int.base10_digits()), int.span());
+            Some(Expr::Lit(syn::ExprLit { attrs: Vec::new(), lit: Lit::Int(typed) }))
+        }
+        _ => None,
+    }
+}
+
+/// Host code of any type that uses the same variables as some rejected code.
+fn stand_in(names: &Names, at: Span) -> Expr {
+    let used =
+        names.free.iter().filter(|mention| mention.is_certain()).map(|mention| &mention.name);
+    parse_quote_spanned! {glue::span(at)=>
+        ({ #(let _ = &#used;)* ::core::default::Default::default() })
+    }
+}
+
+/// Points each `x.len()` at the graph's handle for `x`, since the graph may hold `x` exclusively.
+struct Lengths<'a, 'b> {
+    checker: &'a mut Checker<'b>,
+    bound: &'a HashSet<Ident>,
+}
+
+impl VisitMut for Lengths<'_, '_> {
+    fn visit_expr_method_call_mut(&mut self, call: &mut syn::ExprMethodCall) {
+        if is_length(call)
+            && let Some((root, path)) = field_path(&call.receiver)
+            && !self.bound.contains(root)
+        {
+            *call.receiver = Expr::Verbatim(match self.checker.region_of(root) {
+                Some(region) => {
+                    let id = self.checker.outsides.intern(region, path, &call.receiver);
+                    self.checker.outsides.extent(id, root.span()).into_token_stream()
+                }
+                None => glue::build("extent", root.span(), root),
+            });
+        } else {
+            visit_mut::visit_expr_method_call_mut(self, call);
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// Looks for a call like `norm(&x)`, which is a fragment's even when `x` is from outside.
+struct BorrowingCall(bool);
+
+impl Visit<'_> for BorrowingCall {
+    fn visit_expr_call(&mut self, call: &syn::ExprCall) {
+        self.0 |= call.args.iter().any(|argument| matches!(peel(argument), Expr::Reference(_)));
+        visit::visit_expr_call(self, call);
+    }
+}
+
+/// Reports each synchronize, allocation or read-back that `expr` plainly makes, and says if it has none.
+pub(super) fn reject_host_calls(expr: &Expr, diagnostics: &mut Diagnostics) -> bool {
+    struct Search<'a>(&'a mut Diagnostics, bool);
+
+    impl Visit<'_> for Search<'_> {
+        fn visit_expr(&mut self, expr: &Expr) {
+            visit::visit_expr(self, expr);
+            let name = match expr {
+                Expr::MethodCall(call) => Some(&call.method),
+                Expr::Call(call) => function_name(&call.func),
+                _ => None,
+            };
+            let classify =
+                if matches!(expr, Expr::Call(_)) { driver_function } else { driver_method };
+            if let Some(name) = name
+                && let Some(kind) = classify(&name.to_string())
+            {
+                self.0.report(name, Mistake::HostCall { name: name.to_string(), kind });
+                self.1 = false;
+            }
+        }
+    }
+
+    let mut search = Search(diagnostics, true);
+    search.visit_expr(expr);
+    search.1
+}
+
+pub(super) fn function_name(callee: &Expr) -> Option<&Ident> {
+    match peel(callee) {
+        Expr::Path(path) => path.path.segments.last().map(|segment| &segment.ident),
+        _ => None,
+    }
+}
+
+/// What the method `name` of this crate or of cudarc does, if no graph or capture can hold it.
+fn driver_method(name: &str) -> Option<HostCall> {
+    Some(match name {
+        "synchronize" => HostCall::Synchronize,
+        "alloc" | "alloc_pinned" | "alloc_zeros" | "clone_htod" | "memcpy_stod" | "upload"
+        | "zeros" => HostCall::Allocate,
+        "clone_dtoh" | "memcpy_dtoh" | "memcpy_dtov" | "read_back" | "read_into" | "to_vec" => {
+            HostCall::ReadBack
+        }
+        "begin_capture" | "end_capture" => HostCall::Capture,
+        _ => return None,
+    })
+}
+
+/// The same for a function. The list is short, because a kernel could have any other name.
+fn driver_function(name: &str) -> Option<HostCall> {
+    let api = name.strip_prefix("cuda").or_else(|| name.strip_prefix("cu")).unwrap_or_default();
+    let is_any = |calls: &[&str]| calls.iter().any(|call| api.starts_with(call));
+    if name == "synchronize" || api.ends_with("Synchronize") {
+        Some(HostCall::Synchronize)
+    } else if name == "read_back" || is_any(&["MemcpyDtoH"]) {
+        Some(HostCall::ReadBack)
+    } else if is_any(&["Malloc", "MemAlloc"]) {
+        Some(HostCall::Allocate)
+    } else if is_any(&["StreamBeginCapture", "StreamEndCapture"]) {
+        Some(HostCall::Capture)
+    } else {
+        None
+    }
+}
+
+/// What a method that the device lacks would do, if its name says.
+pub(super) fn method_kind(name: &Ident) -> Option<HostCall> {
+    match name.to_string().as_str() {
+        "launch" | "run" | "spawn" => Some(HostCall::Launch),
+        "close" => Some(HostCall::Drop),
+        name => driver_method(name),
+    }
+}
+
+/// What a function called from device code would do, if it is plainly not a kernel or a fragment.
+pub(super) fn function_kind(callee: &Expr) -> Option<HostCall> {
+    let Expr::Path(path) = peel(callee) else { return None };
+    let names: Vec<_> =
+        path.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+    match names.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["drop"] | [.., "mem", "drop" | "forget"] => Some(HostCall::Drop),
+        [.., "Box" | "String" | "Vec", _] => Some(HostCall::Allocate),
+        [.., name] => driver_function(name),
+        [] => None,
+    }
+}
+
+pub(super) fn macro_mistake(invocation: &syn::Macro) -> Mistake {
+    let name =
+        invocation.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+    let kind = match name.as_str() {
+        "dbg" | "eprint" | "eprintln" | "print" | "println" | "write" | "writeln" => {
+            HostCall::Print
+        }
+        "assert" | "assert_eq" | "assert_ne" | "debug_assert" | "panic" | "todo"
+        | "unreachable" => HostCall::Panic,
+        "format" | "vec" => HostCall::Allocate,
+        "graph" => HostCall::Launch,
+        _ => HostCall::Macro,
+    };
+    Mistake::HostCall { name: format!("{name}!"), kind }
+}

@@ -1,0 +1,141 @@
+//! `loop`, `while` and `for`, and whether anything can end them.
+
+use proc_macro2::Span;
+use syn::{Attribute, RangeLimits};
+
+use super::Checker;
+use super::flow::{Paths, Unset};
+use super::jump::{Construct, Target};
+use super::names::Names;
+use crate::diagnostics::{HostPosition, Mistake};
+use crate::parse::{attributes, peel};
+use crate::tree::{Expr, Hint, Kind, LoopHead};
+
+impl Checker<'_> {
+    pub(super) fn endless_loop(&mut self, looped: &syn::ExprLoop) -> Expr {
+        let hints = self.hints(&looped.attrs);
+        let (start, entry) = (self.flow.now(), self.flow.paths.clone());
+        let (body, mut target) =
+            self.enclosed(Construct::Loop, looped.label.as_ref(), |this| this.block(&looped.body));
+        self.close_loop(&entry, &mut target, Paths::NONE);
+
+        let is_unknown = self.flow.lost_track_since(start);
+        if !(is_unknown || target.is_left || is_bounded(&hints)) {
+            self.report(looped.loop_token, Mistake::EndlessLoop);
+        }
+        let kind = Kind::Loop {
+            label: target.label,
+            hints,
+            head: LoopHead::Forever,
+            body: Box::new(body),
+        };
+        Expr::new(looped.loop_token.span, kind).diverging(target.exits.is_none())
+    }
+
+    pub(super) fn while_loop(&mut self, looped: &syn::ExprWhile) -> Expr {
+        let hints = self.hints(&looped.attrs);
+        let (start, entry) = (self.flow.now(), self.flow.paths.clone());
+        let condition = Box::new(self.expr(&looped.cond));
+        let (tested, finished) = (self.flow.now(), self.flow.paths.clone());
+        let is_opaque = self.flow.called_since(start) || is_false(&looped.cond);
+        let (body, mut target) =
+            self.enclosed(Construct::ConditionalLoop, looped.label.as_ref(), |this| {
+                this.block(&looped.body)
+            });
+        self.close_loop(&entry, &mut target, finished);
+
+        let may_change = is_opaque
+            || self.flow.lost_track_since(start)
+            || self.flow.changed_reads(start, tested);
+        if !(may_change || target.is_left || is_bounded(&hints)) {
+            self.report(&looped.cond, Mistake::FrozenCondition);
+        }
+        let kind = Kind::Loop {
+            label: target.label,
+            hints,
+            head: LoopHead::While(condition),
+            body: Box::new(body),
+        };
+        Expr::new(looped.while_token.span, kind)
+    }
+
+    pub(super) fn for_loop(&mut self, expr: &syn::Expr, looped: &syn::ExprForLoop) -> Expr {
+        if attributes::has_build(&looped.attrs) {
+            return self.build_loop(looped);
+        }
+        let hints = self.hints(&looped.attrs);
+        let syn::Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), limits, .. }) =
+            peel(&looped.expr)
+        else {
+            return self.reject(expr, &looped.expr, Mistake::UnboundedFor);
+        };
+        let (start, end) = (Box::new(self.expr(start)), Box::new(self.expr(end)));
+        let entry = self.flow.paths.clone();
+        let ((counter, body), mut target) =
+            self.enclosed(Construct::ConditionalLoop, looped.label.as_ref(), |this| {
+                (this.bind(&looped.pat, true), Box::new(this.block(&looped.body)))
+            });
+        self.close_loop(&entry, &mut target, entry.clone());
+
+        let head = LoopHead::For {
+            counter,
+            start,
+            end,
+            inclusive: matches!(limits, RangeLimits::Closed(_)),
+        };
+        Expr::new(looped.for_token.span, Kind::Loop { label: target.label, hints, head, body })
+    }
+
+    fn build_loop(&mut self, looped: &syn::ExprForLoop) -> Expr {
+        let span = looped.for_token.span;
+        let items = Box::new(self.host(&looped.expr, HostPosition::BuildHead));
+        let entry = self.flow.paths.clone();
+        let ((region, body), mut target) =
+            self.enclosed(Construct::BuildLoop, looped.label.as_ref(), |this| {
+                (this.bind_on_host(&Names::bound_by(&looped.pat)), this.block(&looped.body))
+            });
+        let trip = target.repeats.is_some().then_some(target.trip);
+        self.close_loop(&entry, &mut target, entry.clone());
+
+        let body = Box::new(labelled(trip, body, span));
+        let trips =
+            Expr::new(span, Kind::BuildFor { pattern: looped.pat.clone(), items, region, body });
+        labelled(target.exits.is_some().then_some(target.label), trips, span)
+    }
+
+    /// Ends a loop's body. `entry` led into the loop, and `finished` leaves it with no `break`.
+    fn close_loop(&mut self, entry: &Paths, target: &mut Target, finished: Paths) {
+        let mut repeats = std::mem::replace(&mut self.flow.paths, finished);
+        repeats.join(target.repeats.take().unwrap_or(Paths::NONE));
+        for (local, at) in std::mem::take(&mut target.first_assignments) {
+            if entry.unset(local) == Some(Unset::Always) && repeats.may_have_set(local) {
+                self.conflict(&at, Mistake::SetTwice(at.to_string()), local);
+                self.targets.forget_first_assignment(local);
+            }
+        }
+        self.flow.paths.join(target.exits.clone().unwrap_or(Paths::NONE));
+    }
+
+    fn hints(&mut self, attributes: &[Attribute]) -> Vec<Hint> {
+        let mut hints = attributes::hints(attributes, self.diagnostics);
+        for hint in &mut hints {
+            hint.value = self.host_count(&hint.value, HostPosition::LoopAttribute);
+        }
+        hints
+    }
+}
+
+fn labelled(label: Option<crate::tree::Label>, body: Expr, span: Span) -> Expr {
+    match label {
+        Some(label) => Expr::new(span, Kind::Labelled(label, Box::new(body))),
+        None => body,
+    }
+}
+
+fn is_bounded(hints: &[Hint]) -> bool {
+    hints.iter().any(|hint| hint.name == "max_trips")
+}
+
+fn is_false(condition: &syn::Expr) -> bool {
+    matches!(peel(condition), syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Bool(flag), .. }) if !flag.value)
+}

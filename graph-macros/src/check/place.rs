@@ -1,0 +1,188 @@
+//! Reading, writing and borrowing scalars and buffers by name.
+
+use quote::ToTokens;
+use syn::Ident;
+use syn::spanned::Spanned;
+
+use super::Checker;
+use super::flow::Slot;
+use super::names::field_path;
+use super::scope::{LocalId, Role};
+use crate::diagnostics::{HostPosition, Mistake};
+use crate::parse::{name_of, peel};
+use crate::tree::{Access, Expr, Kind, Known, Region};
+
+/// A scalar or a buffer, as one piece of the user's code names it.
+pub(super) struct Place {
+    pub(super) slot: Slot,
+    pub(super) handle: Ident,
+}
+
+impl Checker<'_> {
+    /// The graph's own local that `expr` names: `x`, or `*x` where `x` is a reference.
+    pub(super) fn local<'e>(&self, expr: &'e syn::Expr) -> Option<(LocalId, &'e Ident)> {
+        if let syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) = peel(expr) {
+            let (local, name) = self.local(expr)?;
+            return matches!(self.scope[local].role, Role::Reference(_) | Role::Buffer(_))
+                .then_some((local, name));
+        }
+        let name = name_of(expr)?;
+        Some((self.scope.find_on_device(name)?, name))
+    }
+
+    /// Where the host value `name` comes into scope; `None` if it is not the host's.
+    pub(super) fn region_of(&self, name: &Ident) -> Option<Region> {
+        match self.scope.find(name).map(|local| self.scope[local].role) {
+            None => Some(Region::Graph),
+            Some(Role::Host(region)) => Some(region),
+            Some(_) => None,
+        }
+    }
+
+    /// Resolves `expr`, and notes that it is borrowed with `access`.
+    pub(super) fn place(&mut self, expr: &syn::Expr, access: Access) -> Option<Place> {
+        let place = if let Some((local, name)) = self.local(expr) {
+            self.require_set(local, name);
+            if access == Access::Write {
+                self.require_writable(local, name);
+            }
+            Place { slot: Slot::Local(local), handle: name.clone() }
+        } else {
+            self.outside(expr, access)?
+        };
+        self.flow.read(place.slot);
+        if access == Access::Write {
+            self.flow.write(place.slot);
+        }
+        Some(place)
+    }
+
+    /// [`Self::place`], for what must be a buffer.
+    pub(super) fn buffer(&mut self, expr: &syn::Expr, access: Access) -> Option<Place> {
+        if let Some((local, name)) = self.local(expr)
+            && !self.scope[local].role.is_buffer()
+        {
+            self.report(name, Mistake::NotABuffer(name.to_string()));
+            return None;
+        }
+        self.place(expr, access)
+    }
+
+    fn outside(&mut self, expr: &syn::Expr, access: Access) -> Option<Place> {
+        let Some(region) = self.region_of_place(expr) else {
+            self.report(expr, Mistake::NotAPlace);
+            return None;
+        };
+        let id = if let Some((_, path)) = field_path(expr) {
+            self.outsides.intern(region, path, expr)
+        } else {
+            let place = self.host(expr, HostPosition::Expression);
+            self.outsides.intern(
+                region,
+                expr.to_token_stream().to_string().replace(' ', ""),
+                &place,
+            )
+        };
+        self.outsides.require(id, access);
+        Some(Place { slot: Slot::Outside(id), handle: self.outsides.handle(id, expr.span()) })
+    }
+
+    /// The innermost region that a host place like `layers[k].weights` takes a name from.
+    fn region_of_place(&self, expr: &syn::Expr) -> Option<Region> {
+        match peel(expr) {
+            syn::Expr::Path(_) => {
+                name_of(expr).map_or(Some(Region::Graph), |name| self.region_of(name))
+            }
+            syn::Expr::Field(field) => self.region_of_place(&field.base),
+            syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => {
+                self.region_of_place(expr)
+            }
+            syn::Expr::Index(element) => {
+                let index = super::Names::of(&element.index).free;
+                let regions = index.iter().map(|mention| self.region_of(&mention.name));
+                regions.fold(self.region_of_place(&element.expr), |a, b| Some(a?.max(b?)))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn slot_name(&self, slot: Slot) -> String {
+        match slot {
+            Slot::Local(local) => self.scope[local].name.to_string(),
+            Slot::Outside(id) => self.outsides.name(id).to_owned(),
+        }
+    }
+
+    /// The value of the scalar `local`.
+    pub(super) fn read(&mut self, local: LocalId, name: &Ident) -> Expr {
+        let known = match self.scope[local].role {
+            Role::Value(known) => Ok(known),
+            Role::Buffer(_) | Role::Scratch { .. } => {
+                Err(Mistake::BufferAsScalar(name.to_string()))
+            }
+            Role::Fragment => Err(Mistake::FragmentAsScalar(name.to_string())),
+            Role::Variable { .. } | Role::Reference(_) | Role::Host(_) => Ok(Known::OnDevice),
+        };
+        match known {
+            Ok(known) => {
+                self.require_set(local, name);
+                self.flow.read(Slot::Local(local));
+                Expr::new(name.span(), Kind::Read(name.clone(), known))
+            }
+            Err(mistake) => self.reject(&syn::parse_quote!(#name), name, mistake),
+        }
+    }
+
+    /// Notes an assignment to `local`, and says whether it has a variable to take one.
+    pub(super) fn assign(&mut self, local: LocalId, name: &Ident) -> bool {
+        let role = self.scope[local].role;
+        match role {
+            Role::Buffer(_) | Role::Scratch { .. } => {
+                self.report(name, Mistake::BufferAsScalar(name.to_string()));
+            }
+            Role::Variable { mutable: false } if !self.flow.paths.may_have_set(local) => {
+                self.targets.note_first_assignment(local, name);
+            }
+            _ => self.require_writable(local, name),
+        }
+        self.flow.forget(local);
+        self.flow.write(Slot::Local(local));
+        matches!(role, Role::Variable { .. } | Role::Reference(Access::Write))
+    }
+
+    /// Whether a mistake has made `place` a handle that the builder would not let be written.
+    pub(super) fn is_read_only(&self, place: &Place) -> bool {
+        matches!(place.slot, Slot::Local(local) if matches!(
+            self.scope[local].role,
+            Role::Buffer(Access::Read) | Role::Reference(Access::Read) | Role::Value(_) | Role::Fragment
+        ))
+    }
+
+    pub(super) fn require_set(&mut self, local: LocalId, name: &Ident) {
+        if self.flow.paths.unset(local).is_some() {
+            self.conflict(name, Mistake::Unset(name.to_string()), local);
+            if matches!(self.scope[local].role, Role::Variable { mutable: true }) {
+                self.flow.forget(local);
+            }
+        }
+    }
+
+    fn require_writable(&mut self, local: LocalId, name: &Ident) {
+        let mistake = match self.scope[local].role {
+            Role::Variable { mutable: true }
+            | Role::Scratch { mutable: true }
+            | Role::Buffer(Access::Write)
+            | Role::Reference(Access::Write) => return,
+            Role::Buffer(Access::Read) | Role::Reference(Access::Read) => Mistake::ThroughShared,
+            _ => Mistake::Immutable,
+        };
+        self.conflict(name, mistake(name.to_string()), local);
+    }
+
+    /// Reports a use that disagrees with the declaration of `local`, at both ends.
+    pub(super) fn conflict(&mut self, at: &Ident, mistake: Mistake, local: LocalId) {
+        let declared = self.scope[local].name.clone();
+        self.report(at, mistake);
+        self.report(&declared, Mistake::DeclaredHere(declared.to_string()));
+    }
+}

@@ -1,0 +1,101 @@
+//! The names that a body declares, and what each one is.
+
+use std::collections::HashMap;
+use std::ops::Index;
+
+use syn::Ident;
+use syn::ext::IdentExt;
+
+use crate::tree::{Access, Known, Region};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct LocalId(usize);
+
+pub(super) struct Local {
+    pub(super) name: Ident,
+    pub(super) role: Role,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    /// A scalar from `let`, `for`, an arm or a `mut` parameter.
+    Variable {
+        mutable: bool,
+    },
+    /// A parameter taken by value.
+    Value(Known),
+    /// A fragment's `&T` or `&mut T`.
+    Reference(Access),
+    /// A parameter's `&[T]` or `&mut [T]`.
+    Buffer(Access),
+    Scratch {
+        mutable: bool,
+    },
+    Fragment,
+    /// A value of the host: a `#[build]` binding, or a fragment's build-time parameter.
+    Host(Region),
+}
+
+impl Role {
+    pub(super) fn is_buffer(self) -> bool {
+        matches!(self, Self::Buffer(_) | Self::Scratch { .. })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Scope {
+    locals: Vec<Local>,
+    /// For each name, the locals that it has stood for in the open scopes, innermost last.
+    shadows: HashMap<Ident, Vec<LocalId>>,
+    visible: Vec<LocalId>,
+    regions: usize,
+}
+
+/// Where a scope began.
+#[derive(Clone, Copy)]
+pub(super) struct Mark(usize);
+
+impl Scope {
+    pub(super) fn declare(&mut self, name: &Ident, role: Role) -> LocalId {
+        let id = LocalId(self.locals.len());
+        self.locals.push(Local { name: name.clone(), role });
+        self.shadows.entry(name.unraw()).or_default().push(id);
+        self.visible.push(id);
+        id
+    }
+
+    pub(super) fn find(&self, name: &Ident) -> Option<LocalId> {
+        self.shadows.get(&name.unraw())?.last().copied()
+    }
+
+    /// The local that `name` stands for, unless it is a value of the host.
+    pub(super) fn find_on_device(&self, name: &Ident) -> Option<LocalId> {
+        self.find(name).filter(|&id| !matches!(self[id].role, Role::Host(_)))
+    }
+
+    pub(super) fn new_region(&mut self) -> Region {
+        self.regions += 1;
+        Region::Binding(self.regions)
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark(self.visible.len())
+    }
+
+    /// Ends the scope that began at `mark`, and gives the locals that end with it.
+    pub(super) fn leave(&mut self, mark: Mark) -> Vec<LocalId> {
+        let ended = self.visible.split_off(mark.0);
+        for id in &ended {
+            self.shadows.entry(self.locals[id.0].name.unraw()).or_default().pop();
+        }
+        ended
+    }
+}
+
+impl Index<LocalId> for Scope {
+    type Output = Local;
+
+    fn index(&self, id: LocalId) -> &Local {
+        &self.locals[id.0]
+    }
+}

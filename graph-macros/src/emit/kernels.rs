@@ -1,0 +1,103 @@
+//! The items of a `#[kernels]` block: its embedded source, and a function for each kernel.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+
+use super::contract;
+use crate::diagnostics::Diagnostics;
+use crate::glue::{self, Runtime};
+use crate::parse::kernels::{ExternBlock, Kernel};
+use crate::parse::parameter::{Access, Parameter, Shape};
+use crate::signature::Language;
+use crate::source::Source;
+
+pub(crate) fn kernels(
+    runtime: &Runtime,
+    block: &ExternBlock,
+    source: Option<&Source>,
+    diagnostics: &Diagnostics,
+) -> TokenStream {
+    let Some(first) = block.kernels.first() else { return quote!(#diagnostics) };
+    // Items are not hygienic, so the name has to differ from those of the module's other blocks.
+    let name = format_ident!("__source_of_{}", first.name, span = Span::mixed_site());
+    let embedded = source.map(|source| embed(runtime, &name, source));
+    let source = source.map(|_| &name);
+    let functions = block.kernels.iter().map(|kernel| function(runtime, block, kernel, source));
+    quote!(#diagnostics #embedded #(#functions)*)
+}
+
+/// `include_str!` both puts each file in the binary and has cargo watch it.
+fn embed(runtime: &Runtime, name: &Ident, source: &Source) -> TokenStream {
+    let site = Span::mixed_site();
+    let include = |file: &crate::source::File| {
+        let path = file.path.to_string_lossy();
+        quote_spanned!(site=> ::core::include_str!(#path))
+    };
+    let (ty, title) = (runtime.private("StaticSource", site), &source.name);
+    let text = source.main.as_ref().map_or_else(|| quote!(""), include);
+    let value = match source.language {
+        Language::Ptx => quote_spanned!(site=> #ty::ptx(#title, #text)),
+        Language::Cuda => {
+            let (names, texts) = (source.headers.keys(), source.headers.values().map(include));
+            let options = source.defines.iter().map(|define| format!("-D{define}"));
+            quote_spanned!(site=> #ty::cuda(#title, #text, &[#((#names, #texts)),*], &[#(#options),*]))
+        }
+    };
+    quote_spanned! {site=>
+        #[allow(non_upper_case_globals)]
+        static #name: #ty = #value;
+    }
+}
+
+fn function(
+    runtime: &Runtime,
+    block: &ExternBlock,
+    kernel: &Kernel,
+    source: Option<&Ident>,
+) -> TokenStream {
+    let Kernel { attributes, visibility, name, symbol, parameters, .. } = kernel;
+    let (at, site) = (name.span(), glue::span(name.span()));
+    let types = glue::list(parameters.iter().map(|parameter| handle_type(runtime, parameter)));
+    let safety = runtime.builder(if kernel.is_safe() { "Safe" } else { "Unsafe" }, at);
+    let item = runtime.builder(if source.is_some() { "Kernel" } else { "Unbound" }, at);
+    let (in_graph, declaration) =
+        (runtime.builder("InGraph", at), runtime.private("Declaration", at));
+
+    let names = parameters.iter().map(|parameter| parameter.name.unraw().to_string());
+    let (contract, twin) =
+        (contract::contract(runtime, kernel), contract::twin(kernel, block.vouch));
+    let (shared, vouch, lints, source) =
+        (&block.attributes, block.vouch, super::item_lints(), source.into_iter());
+    // The whole call is at the kernel's name, which is the line that its errors will give.
+    let declare = quote_spanned!(at=> __Item::declare(#(&#source,)* &__DECLARATION));
+    quote_spanned! {site=>
+        #(#shared)*
+        #(#attributes)*
+        #lints
+        #[allow(clippy::undocumented_unsafe_blocks)]
+        #visibility fn #name(_: #in_graph) -> #item<#types, #safety> {
+            use #item as __Item;
+            static __DECLARATION: #declaration = #declaration {
+                name: #symbol,
+                params: &[#(#names),*],
+                contract: #contract,
+                twin: #twin,
+            };
+            #vouch { #declare }
+        }
+    }
+}
+
+fn handle_type(runtime: &Runtime, parameter: &Parameter) -> TokenStream {
+    let (handle, element) = match &parameter.shape {
+        Shape::Buffer { access: Access::Read, element, .. } => ("Slice", element),
+        Shape::Buffer { access: Access::Write, element, .. } => ("SliceMut", element),
+        Shape::Reference { access: Access::Read, element } => ("Cell", element),
+        Shape::Reference { access: Access::Write, element } => ("CellMut", element),
+        Shape::Value(_) | Shape::Fragment { .. } => ("Uniform", &parameter.ty),
+    };
+    let handle = runtime.builder(handle, element.span());
+    quote_spanned!(glue::span(element.span())=> #handle<#element>)
+}

@@ -1,0 +1,64 @@
+//! Spans and names for the tokens that the macros add to the user's.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote_spanned};
+
+/// A span that errors show at `at`, whose locals the user's code cannot name, and that lints skip.
+pub(crate) fn span(at: Span) -> Span {
+    Span::mixed_site().located_at(at)
+}
+
+/// The builder.
+pub(crate) fn builder(at: Span) -> Ident {
+    Ident::new("g", span(at))
+}
+
+/// `receiver.name(arguments)`, where `#[track_caller]` sees the user's token `at`.
+pub(crate) fn method(
+    receiver: impl ToTokens,
+    name: &str,
+    at: Span,
+    arguments: impl ToTokens,
+) -> TokenStream {
+    let name = Ident::new(name, at);
+    quote_spanned!(at=> #receiver.#name(#arguments))
+}
+
+/// A call of the builder's method `name`.
+pub(crate) fn build(name: &str, at: Span, arguments: impl ToTokens) -> TokenStream {
+    method(builder(at), name, at, arguments)
+}
+
+/// `(a, (b, ()))`, the form of every list of parameters.
+pub(crate) fn list(items: impl DoubleEndedIterator<Item = impl ToTokens>) -> TokenStream {
+    let site = Span::mixed_site();
+    items.rfold(quote_spanned!(site=> ()), |rest, item| quote_spanned!(site=> (#item, #rest)))
+}
+
+/// The path of `graph-runtime` in the user's crate.
+pub(crate) struct Runtime(pub(crate) TokenStream);
+
+impl Runtime {
+    /// The path of an item of the builder's module.
+    pub(crate) fn builder(&self, item: &str, at: Span) -> TokenStream {
+        let item = Ident::new(item, span(at));
+        let root = self.root(at);
+        quote_spanned!(span(at)=> #root::builder::#item)
+    }
+
+    /// The path of an item that only the macros use.
+    pub(crate) fn private(&self, item: &str, at: Span) -> TokenStream {
+        let item = Ident::new(item, span(at));
+        let root = self.root(at);
+        quote_spanned!(span(at)=> #root::__private::#item)
+    }
+
+    /// The crate's path, moved to `at` with its hygiene kept, since that is what `$crate` means.
+    pub(crate) fn root(&self, at: Span) -> TokenStream {
+        let relocated = self.0.clone().into_iter().map(|mut token| {
+            token.set_span(token.span().located_at(at));
+            token
+        });
+        relocated.collect()
+    }
+}

@@ -1,0 +1,151 @@
+//! Calls and their arguments.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Pat;
+use syn::spanned::Spanned;
+
+use super::Lowering;
+use crate::glue::{self, build, method};
+use crate::tree::{Access, Argument, Borrow, Borrowed, Known};
+
+impl Lowering<'_> {
+    pub(super) fn call(
+        &self,
+        callee: &syn::Expr,
+        arguments: &[Argument],
+        unchecked: bool,
+        at: Span,
+    ) -> TokenStream {
+        let mut call = build("call", at, quote_spanned!(at=> &#callee));
+        call.extend(
+            arguments
+                .iter()
+                .map(|argument| method(quote!(), "arg", argument.span(), self.argument(argument))),
+        );
+        method(call, if unchecked { "finish_unchecked" } else { "finish" }, at, quote!())
+    }
+
+    pub(super) fn built_in(&self, name: &str, operands: &[Argument], at: Span) -> TokenStream {
+        let operands = operands.iter().map(|operand| self.operand(operand));
+        build(name, at, quote!(#(#operands),*))
+    }
+
+    pub(super) fn capture(
+        &self,
+        uses: &[Argument],
+        recorder: &syn::ExprClosure,
+        at: Span,
+    ) -> TokenStream {
+        let site = glue::span(at);
+        let mut capture = build("capture", at, quote!());
+        capture.extend(
+            uses.iter().map(|used| method(quote!(), "uses", used.span(), self.argument(used))),
+        );
+
+        // The closure takes what is listed as one nested pair.
+        let syn::ExprClosure { capture: moves, inputs, output, body, .. } = recorder;
+        let start = (quote_spanned!(site=> ()), quote_spanned!(site=> ()));
+        let (patterns, types) = inputs.iter().skip(1).fold(start, |(patterns, types), input| {
+            let (pattern, ty) = match input {
+                Pat::Type(typed) => (&*typed.pat, typed.ty.to_token_stream()),
+                untyped => (untyped, quote_spanned!(site=> _)),
+            };
+            (quote_spanned!(site=> (#patterns, #pattern)), quote_spanned!(site=> (#types, #ty)))
+        });
+        let types = inputs
+            .iter()
+            .skip(1)
+            .any(|input| matches!(input, Pat::Type(_)))
+            .then(|| quote!(: #types));
+        let (begin, first, end) = (recorder.inputs_begin, inputs.first(), recorder.inputs_end);
+        method(
+            capture,
+            "record",
+            at,
+            quote!(#moves #begin #first, #patterns #types #end #output #body),
+        )
+    }
+
+    /// An argument of a call, whose type shows how it is passed.
+    fn argument(&self, argument: &Argument) -> TokenStream {
+        let at = argument.span();
+        match argument {
+            Argument::Borrow(borrow) => {
+                let handle = self.borrowed(borrow);
+                match borrow.access {
+                    Access::Read => quote_spanned!(glue::span(at)=> &#handle),
+                    // The braces copy the handle, which is not itself declared `mut`.
+                    Access::Write => quote_spanned!(glue::span(at)=> &mut { #handle }),
+                }
+            }
+            Argument::Scalar(value, Known::AsPassed) => {
+                let (passed, value) = (self.runtime.builder("Passed", at), self.value(value));
+                quote_spanned!(glue::span(at)=> #passed(#value))
+            }
+            _ => self.operand(argument),
+        }
+    }
+
+    /// An argument of one of the builder's own methods, which take handles as they are.
+    pub(super) fn operand(&self, argument: &Argument) -> TokenStream {
+        let (at, site) = (argument.span(), glue::span(argument.span()));
+        match argument {
+            Argument::Borrow(borrow) => self.borrowed(borrow),
+            Argument::Handle(name) => quote!(#name),
+            Argument::Fragment(name) => quote_spanned!(site=> ::core::clone::Clone::clone(&#name)),
+            Argument::Host(value) => quote!(#value),
+            Argument::Scalar(value, Known::BeforeLaunch) => build("uniform", at, self.value(value)),
+            Argument::Scalar(value, Known::AsPassed | Known::OnDevice) => self.value(value),
+            Argument::Closure(function) => self.closure(function),
+            Argument::Packed { template, fields } => {
+                let mut packed = build("pack", at, template);
+                packed.extend(fields.iter().map(|(path, field)| {
+                    let value = self.argument(field);
+                    let arguments = quote_spanned!(site=> |whole| &mut whole #(.#path)*, #value);
+                    method(quote!(), "field", field.span(), arguments)
+                }));
+                packed
+            }
+        }
+    }
+
+    fn borrowed(&self, borrow: &Borrow) -> TokenStream {
+        let at = borrow.span;
+        match &borrow.of {
+            Borrowed::Whole(handle) => quote!(#handle),
+            Borrowed::Temporary(value) => build("var", at, self.value(value)),
+            Borrowed::Element(buffer, index) => {
+                let (site, index) = (glue::span(at), self.operand(index));
+                let element =
+                    build("range_inclusive", at, quote_spanned!(site=> #buffer, index, index));
+                quote_spanned!(site=> { let index = #index; #element })
+            }
+            Borrowed::Range { buffer, start, end, inclusive } => {
+                let start =
+                    start.as_ref().map_or_else(|| quote!(0usize), |start| self.operand(start));
+                let end = end
+                    .as_ref()
+                    .map_or_else(|| self.runtime.builder("End", at), |end| self.operand(end));
+                build(
+                    if *inclusive { "range_inclusive" } else { "range" },
+                    at,
+                    quote!(#buffer, #start, #end),
+                )
+            }
+        }
+    }
+}
+
+impl Argument {
+    fn span(&self) -> Span {
+        match self {
+            Self::Borrow(borrow) => borrow.span,
+            Self::Handle(name) | Self::Fragment(name) => name.span(),
+            Self::Host(value) => value.span(),
+            Self::Scalar(value, _) => value.span,
+            Self::Closure(function) => function.body.span,
+            Self::Packed { template, .. } => template.path.span(),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Blocks, `let` and assignment.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+
+use super::Lowering;
+use crate::glue::{self, build};
+use crate::parse::peel_type;
+use crate::tree::{Block, Expr, Pattern, Statement, Target};
+
+impl Lowering<'_> {
+    pub(super) fn block(&self, block: &Block, braces: Span) -> TokenStream {
+        let statements = block.statements.iter().map(|statement| self.statement(statement));
+        let value = block.value.as_ref().map(|value| self.expr(value));
+        quote_spanned!(braces=> { #(#statements)* #value })
+    }
+
+    fn statement(&self, statement: &Statement) -> TokenStream {
+        match statement {
+            Statement::Expr(expr) => {
+                let code = self.expr(expr);
+                quote_spanned!(glue::span(expr.span)=> #code;)
+            }
+            Statement::Let { pattern, ty, value: Some(value) } => {
+                let ty = ty.as_ref().map(|ty| self.value_type(ty));
+                bind(pattern, ty, &self.value(value))
+            }
+            Statement::Let { pattern, ty, value: None } => self.declare(pattern, ty.as_deref()),
+            Statement::Scratch { name, element, value, length } => {
+                let (text, value) = (name.unraw().to_string(), self.operand(value));
+                let scratch = build("scratch", name.span(), quote!(#text, #value, #length));
+                let ty = element.iter().map(|element| self.handle_type("SliceMut", element));
+                quote_spanned!(glue::span(name.span())=> let #name #(: #ty)* = #scratch;)
+            }
+            Statement::BuildLet { local, region } => {
+                let borrows = self.borrows(*region);
+                quote!(#local #borrows)
+            }
+        }
+    }
+
+    /// `let pattern: ty;`
+    fn declare(&self, pattern: &Pattern, ty: Option<&syn::Type>) -> TokenStream {
+        let ty = ty.map(peel_type);
+        match pattern {
+            Pattern::Ignore => quote!(),
+            Pattern::Variable(name) => {
+                let (variable, ty) = (build("declare", name.span(), quote!()), ty.into_iter());
+                let ty = ty.map(|ty| self.handle_type("Var", ty));
+                quote_spanned!(glue::span(name.span())=> let #name #(: #ty)* = #variable;)
+            }
+            Pattern::Tuple(parts) => {
+                // A type that is not a tuple of this size then fails to match the first part.
+                let type_of = |position| match ty? {
+                    syn::Type::Tuple(tuple) if tuple.elems.len() == parts.len() => {
+                        tuple.elems.get(position)
+                    }
+                    other => Some(other),
+                };
+                parts
+                    .iter()
+                    .enumerate()
+                    .map(|(position, part)| self.declare(part, type_of(position)))
+                    .collect()
+            }
+            Pattern::Invalid(names) => placeholders(names),
+        }
+    }
+
+    pub(super) fn assign(&self, target: &Target, value: &Expr, at: Span) -> TokenStream {
+        let value = self.value(value);
+        if let Target::Variable(name) = target {
+            return build("set", at, quote!(#name, #value));
+        }
+        // As in Rust, the whole right side is evaluated before any index on the left.
+        let mut stores = Vec::new();
+        let pattern = self.destructure(target, at, &mut stores);
+        quote_spanned!(glue::span(at)=> { let #pattern = #value; #(#stores;)* })
+    }
+
+    /// A pattern for the right side of an assignment, each of whose names gets one of `stores`.
+    fn destructure(&self, target: &Target, at: Span, stores: &mut Vec<TokenStream>) -> TokenStream {
+        let part = format_ident!("value_{}", stores.len(), span = glue::span(at));
+        stores.push(match target {
+            Target::Ignore => return quote!(_),
+            Target::Tuple(parts) => {
+                let parts: Vec<_> =
+                    parts.iter().map(|part| self.destructure(part, at, stores)).collect();
+                return quote_spanned!(glue::span(at)=> (#(#parts,)*));
+            }
+            Target::Variable(name) => build("set", at, quote!(#name, #part)),
+            Target::Element(buffer, index) => {
+                let index = self.value(index);
+                build("store", at, quote!(#buffer, #index, #part))
+            }
+        });
+        quote!(#part)
+    }
+
+    /// `name op= value`, or `name[index] op= value`.
+    pub(super) fn update(
+        &self,
+        name: &Ident,
+        index: Option<&Expr>,
+        operation: &str,
+        value: &Expr,
+        at: Span,
+    ) -> TokenStream {
+        let (site, value) = (glue::span(at), self.value(value));
+        let apply = |old| build(operation, at, quote_spanned!(site=> #old, value));
+        let Some(index) = index else {
+            let new = apply(build("value", at, name));
+            let set = build("set", at, quote!(#name, #new));
+            return quote_spanned!(site=> { let value = #value; #set; });
+        };
+        let index = self.value(index);
+        let new = apply(build("load", at, quote_spanned!(site=> #name, index)));
+        let store = build("store", at, quote_spanned!(site=> #name, index, #new));
+        quote_spanned!(site=> { let (value, index) = (#value, #index); #store; })
+    }
+}
+
+/// `let pattern: ty = value;`, giving each name a variable of its own.
+pub(super) fn bind(pattern: &Pattern, ty: Option<TokenStream>, value: &TokenStream) -> TokenStream {
+    let site = Span::mixed_site();
+    if let (Pattern::Variable(name), None) = (pattern, &ty) {
+        return variable(name, value);
+    }
+    let mut variables = TokenStream::new();
+    let (pattern, ty) = (values_of(pattern, &mut variables), ty.into_iter());
+    quote_spanned!(site=> let #pattern #(: #ty)* = #value; #variables)
+}
+
+/// A Rust pattern that binds the names of `pattern` to values, which `variables` then shadow.
+fn values_of(pattern: &Pattern, variables: &mut TokenStream) -> TokenStream {
+    match pattern {
+        Pattern::Ignore => quote!(_),
+        Pattern::Variable(name) => {
+            variables.extend(variable(name, name));
+            quote!(#name)
+        }
+        Pattern::Tuple(parts) => {
+            let parts: Vec<_> = parts.iter().map(|part| values_of(part, variables)).collect();
+            quote!((#(#parts,)*))
+        }
+        Pattern::Invalid(names) => {
+            variables.extend(placeholders(names));
+            quote!(_)
+        }
+    }
+}
+
+pub(super) fn variable(name: &Ident, initial: impl quote::ToTokens) -> TokenStream {
+    let variable = build("var", name.span(), initial);
+    quote_spanned!(glue::span(name.span())=> let #name = #variable;)
+}
+
+fn placeholders(names: &[Ident]) -> TokenStream {
+    names.iter().map(|name| variable(name, build("unreachable", name.span(), quote!()))).collect()
+}

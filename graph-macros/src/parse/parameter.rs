@@ -1,0 +1,122 @@
+//! Parameters, which graphs, fragments and kernels all write in the same way.
+
+use syn::punctuated::Punctuated;
+use syn::{Expr, FnArg, Ident, Pat, PatType, ReturnType, Token, Type, TypeParamBound};
+
+use super::{attributes, peel_type};
+use crate::diagnostics::{Diagnostics, Mistake};
+
+pub(crate) struct Parameter {
+    pub(crate) name: Ident,
+    /// Whether the name itself is declared `mut`.
+    pub(crate) mutable: bool,
+    pub(crate) ty: Type,
+    pub(crate) shape: Shape,
+}
+
+/// What a parameter's type says about how it is passed.
+pub(crate) enum Shape {
+    /// `T`
+    Value(Type),
+    /// `&T` or `&mut T`
+    Reference { access: Access, element: Type },
+    /// `&[T]`, `&[T; n]` or their `&mut` forms
+    Buffer { access: Access, element: Type, length: Option<Box<Expr>> },
+    /// `impl Fn(..) -> R`
+    Fragment { inputs: Vec<Shape>, output: ReturnType },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+impl Access {
+    pub(crate) fn of(mutability: Option<Token![mut]>) -> Self {
+        mutability.map_or(Self::Read, |_| Self::Write)
+    }
+}
+
+impl Shape {
+    pub(crate) fn of(ty: &Type) -> Self {
+        match peel_type(ty) {
+            Type::Reference(reference) => {
+                let access = Access::of(reference.mutability);
+                let (element, length) = match peel_type(&reference.elem) {
+                    Type::Slice(slice) => (&slice.elem, None),
+                    Type::Array(array) => (&array.elem, Some(Box::new(array.len.clone()))),
+                    element => return Self::Reference { access, element: element.clone() },
+                };
+                Self::Buffer { access, element: (**element).clone(), length }
+            }
+            Type::ImplTrait(opaque) => {
+                Self::of_bounds(&opaque.bounds).unwrap_or_else(|| Self::Value(ty.clone()))
+            }
+            _ => Self::Value(ty.clone()),
+        }
+    }
+
+    /// The fragment that `bounds` ask for, if one of them is like `Fn(..) -> R`.
+    pub(super) fn of_bounds(bounds: &Punctuated<TypeParamBound, Token![+]>) -> Option<Self> {
+        bounds.iter().find_map(|bound| {
+            let TypeParamBound::Trait(bound) = bound else { return None };
+            let syn::PathArguments::Parenthesized(call) = &bound.path.segments.last()?.arguments
+            else {
+                return None;
+            };
+            let inputs = call.inputs.iter().map(|input| Self::of(&input.ty)).collect();
+            Some(Self::Fragment { inputs, output: call.output.clone() })
+        })
+    }
+}
+
+pub(crate) fn of_closure(
+    closure: &syn::ExprClosure,
+    diagnostics: &mut Diagnostics,
+) -> Vec<Parameter> {
+    let parameters = closure.inputs.iter().map(|input| match input {
+        Pat::Type(typed) => Ok(typed),
+        _ => Err(Mistake::UntypedParameter.at(input)),
+    });
+    collect(parameters, diagnostics)
+}
+
+pub(super) fn of_function(
+    signature: &syn::Signature,
+    diagnostics: &mut Diagnostics,
+) -> Vec<Parameter> {
+    let parameters = signature.inputs.iter().map(|input| match input {
+        FnArg::Typed(typed) => Ok(typed),
+        FnArg::Receiver(_) => Err(Mistake::UntypedParameter.at(input)),
+    });
+    collect(parameters, diagnostics)
+}
+
+fn collect<'a>(
+    inputs: impl Iterator<Item = syn::Result<&'a PatType>>,
+    diagnostics: &mut Diagnostics,
+) -> Vec<Parameter> {
+    let mut parameters = Vec::<Parameter>::new();
+    for (position, input) in inputs.enumerate() {
+        let Some(typed) = diagnostics.recover(input) else { continue };
+        attributes::reject_others(&typed.attrs, |_| false, diagnostics);
+        let (name, mutable) = match &*typed.pat {
+            Pat::Ident(pat) if pat.by_ref.is_none() && pat.subpat.is_none() => {
+                (pat.ident.clone(), pat.mutability.is_some())
+            }
+            pat => {
+                if !matches!(pat, Pat::Wild(_)) {
+                    diagnostics.report(pat, Mistake::UntypedParameter);
+                }
+                (Ident::new(&format!("_{position}"), proc_macro2::Span::mixed_site()), false)
+            }
+        };
+        if parameters.iter().any(|earlier| earlier.name == name) {
+            diagnostics.report(&name, Mistake::Repeated(name.to_string()));
+        }
+        let ty = (*typed.ty).clone();
+        parameters.push(Parameter { name, mutable, shape: Shape::of(&ty), ty });
+    }
+    parameters
+}
