@@ -13,6 +13,8 @@ mod lower;
 mod parse;
 mod signature;
 mod source;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::path::{self, PathBuf};

@@ -6,7 +6,7 @@ use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::{Lit, Member, RangeLimits};
 
-use super::flow::{Paths, Slot};
+use super::flow::Slot;
 use super::function::Owner;
 use super::names::is_constant;
 use super::scope::Role;
@@ -208,12 +208,10 @@ impl Checker<'_> {
         Some(())
     }
 
-    /// A closure argument: a fragment with no name, which its callee may run any number of times.
+    /// A closure argument: a fragment with no name.
     fn closure(&mut self, closure: &syn::ExprClosure) -> Argument {
         let parameters = parameter::of_closure(closure, self.diagnostics);
-        let function = self.fork(&mut Paths::default(), |this| {
-            this.function(Owner::Fragment, &parameters, &closure.output, &closure.body)
-        });
+        let function = self.function(Owner::Fragment, &parameters, &closure.output, &closure.body);
         Argument::Closure(Box::new(function))
     }
 }

@@ -26,7 +26,8 @@ impl Checker<'_> {
         body: &syn::Expr,
     ) -> Function {
         let region = self.scope.new_region();
-        let ((inputs, body), target) = self.enclosed(Construct::Body, None, |this| {
+        let entry = self.flow.paths.clone();
+        let ((inputs, body), mut target) = self.enclosed(Construct::Body, None, |this| {
             let inputs = match owner {
                 Owner::Graph => {
                     parameters.iter().map(|parameter| this.graph_input(parameter)).collect()
@@ -36,6 +37,9 @@ impl Checker<'_> {
             (inputs, this.expr(body))
         });
         let exit = target.exits.is_some().then_some(target.label);
+        // A closure runs any number of times, like a loop's body in which `return` is `continue`.
+        target.repeats = target.exits.take();
+        self.close_loop(&entry, &mut target, entry.clone());
         Function { inputs, region, output: output.clone(), exit, body }
     }
 

@@ -104,7 +104,7 @@ impl Checker<'_> {
     }
 
     /// Ends a loop's body. `entry` led into the loop, and `finished` leaves it with no `break`.
-    fn close_loop(&mut self, entry: &Paths, target: &mut Target, finished: Paths) {
+    pub(super) fn close_loop(&mut self, entry: &Paths, target: &mut Target, finished: Paths) {
         let mut repeats = std::mem::replace(&mut self.flow.paths, finished);
         repeats.join(target.repeats.take().unwrap_or(Paths::NONE));
         for (local, at) in std::mem::take(&mut target.first_assignments) {

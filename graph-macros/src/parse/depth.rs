@@ -4,15 +4,20 @@
 //! chains with no brackets, such as `a + b + ..`, `- - ..` and `a.b().c()..`. The bound counts
 //! every token that might make one, from the start of its statement, arm or list element.
 
-use proc_macro2::{Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 
 use crate::diagnostics::Mistake;
 
-/// The most levels allowed. Unoptimized, as macros usually are, this takes under half of rustc's stack.
-const LIMIT: usize = 600;
+/// Levels are weighed by the stack that they take, unoptimized as macros usually are, in units of
+/// about 4 KiB. This leaves a quarter of rustc's 8 MiB spare.
+const LIMIT: usize = 1500;
+const BLOCK: usize = 5;
+const BRACKET: usize = 3;
+const KEYWORD: usize = 3;
+const SYMBOL: usize = 2;
 
 /// Keywords that take an operand, and so can be chained.
-const OPERATORS: [&str; 12] = [
+const KEYWORDS: [&str; 12] = [
     "as", "become", "box", "break", "for", "if", "impl", "let", "match", "return", "while", "yield",
 ];
 
@@ -22,7 +27,7 @@ pub(super) fn check(tokens: &TokenStream) -> syn::Result<()> {
         let mut chain = Chain::default();
         for token in tokens {
             chain.advance(&token);
-            let depth = outer + chain.length;
+            let depth = outer + chain.length + inside(&token);
             if depth > LIMIT {
                 return Err(Mistake::TooIntricate.at(syn::Ident::new("_", token.span())));
             }
@@ -32,6 +37,15 @@ pub(super) fn check(tokens: &TokenStream) -> syn::Result<()> {
         }
     }
     Ok(())
+}
+
+/// The weight that `token` adds for the tokens within it, beyond its weight for those after it.
+fn inside(token: &TokenTree) -> usize {
+    match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => BLOCK - SYMBOL,
+        TokenTree::Group(_) => BRACKET - SYMBOL,
+        _ => 0,
+    }
 }
 
 /// The levels that the tokens of one bracket may have opened so far.
@@ -59,13 +73,13 @@ impl Chain {
         }
         match token {
             TokenTree::Group(group) => {
-                self.length += 1;
-                if group.delimiter() == proc_macro2::Delimiter::Brace {
+                self.length += SYMBOL;
+                if group.delimiter() == Delimiter::Brace {
                     self.previous = Previous::Block;
                 }
             }
-            TokenTree::Ident(word) => {
-                self.length += usize::from(OPERATORS.iter().any(|operator| word == operator));
+            TokenTree::Ident(word) if KEYWORDS.iter().any(|keyword| word == keyword) => {
+                self.length += KEYWORD
             }
             TokenTree::Punct(punct) => match punct.as_char() {
                 ';' => *self = Self::default(),
@@ -73,13 +87,14 @@ impl Chain {
                 ',' => self.length = self.floor,
                 '=' if punct.spacing() == Spacing::Joint => self.previous = Previous::Equals,
                 ':' | '\'' | '#' => {}
+                '.' if punct.spacing() == Spacing::Joint => {}
                 '<' | '|' => {
-                    self.length += 1;
+                    self.length += SYMBOL;
                     self.floor = self.length;
                 }
-                _ => self.length += 1,
+                _ => self.length += SYMBOL,
             },
-            TokenTree::Literal(_) => {}
+            TokenTree::Ident(_) | TokenTree::Literal(_) => {}
         }
     }
 }
