@@ -59,7 +59,7 @@ pub(crate) fn fragment(
             #(#predicates,)*
         {
             #diagnostics
-            #item::new(#closure)
+            #item::<#inputs, #output, #safety>::new(#closure)
         }
     }
 }

@@ -79,7 +79,7 @@ impl Chain {
                 }
             }
             TokenTree::Ident(word) if KEYWORDS.iter().any(|keyword| word == keyword) => {
-                self.length += KEYWORD
+                self.length += KEYWORD;
             }
             TokenTree::Punct(punct) => match punct.as_char() {
                 ';' => *self = Self::default(),
