@@ -1,5 +1,108 @@
 //! Write a loop in Rust and run all of it, branches too, as one CUDA graph.
+//!
+//! ```
+//! use graph_runtime::{Device, graph};
+//!
+//! let device = Device::auto()?;
+//! let mut collatz = graph!(|start: u64| {
+//!     let mut n = start;
+//!     let mut steps = 0u32;
+//!     while n != 1 {
+//!         n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
+//!         steps += 1;
+//!     }
+//!     steps
+//! })
+//! .build(&device)?;
+//! assert_eq!(collatz.run(27)?, 111);
+//! # Ok::<(), graph_runtime::Error>(())
+//! ```
+//!
+//! [`kernels`] declares kernels, [`graph!`] describes a graph, [`Definition::build`] compiles it for
+//! a [`Device`], and the [`Graph`] runs.
+#![expect(private_bounds, reason = "private supertraits are what seals the public traits")]
 
+mod arity;
+pub mod builder;
+mod device;
+mod driver;
+mod error;
+mod exec;
+mod graph;
+mod ids;
+mod kernel;
+mod limits;
+mod memory;
+mod passes;
+mod plan;
+mod ptx;
 #[cfg(test)]
 mod ptxas;
+mod scalar;
 mod splice;
+
+/// The cudarc that this crate was built with.
+pub use cudarc;
+pub use graph_macros::{fragment, kernels};
+
+pub use crate::builder::{Module, Ptr, PtrMut, Slice, SliceMut};
+pub use crate::device::Device;
+pub use crate::driver::Live;
+pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::graph::{
+    Argument, Arguments, Definition, Executor, Finished, Graph, Launch, Monitor, Running,
+};
+pub use crate::memory::{Buffer, DeviceBuffer, DeviceBufferMut, Pinned, View, ViewMut};
+pub use crate::passes::{Pass, Passes};
+pub use crate::scalar::{Bitwise, Element, Float, Integer, Number, Scalar, Signed};
+
+/// Describes a graph: a closure that runs on the GPU. It gives a [`Definition`].
+///
+/// | In a graph | Meaning |
+/// |---|---|
+/// | `\|x: &mut [T; n], tol: f64\|` | Given at each `run`. `n` is a host expression, read at build. |
+/// | A name from outside | Captured as a closure would: borrowed, or owned with `move`. |
+/// | `let s = expr;` | A scalar on the device. |
+/// | `let t = [v; n];` | Scratch, allocated once and filled each time control passes. |
+/// | `kernel(n, &x, &mut y)` | A kernel, a fragment or a library call. Its `&` and `&mut` give the order. |
+/// | `fill(&mut x, v)`, `copy(&mut to, &from)`, `swap(&mut a, &mut b)`, `progress(s)` | Built in. |
+/// | `while`, `loop`, `for`, `if`, `match`, `break`, `continue`, `return` | Decided on the device. |
+/// | `#[build] if`, `#[build] for` | Decided on the host, at build. |
+/// | The last expression | What `run` returns: nothing, a scalar or a tuple of scalars. |
+///
+/// With no parameters the bars may go. The [crate's documentation](crate) has an example.
+#[macro_export]
+macro_rules! graph {
+    ($($tokens:tt)*) => {
+        $crate::__private::graph! { $crate; $($tokens)* }
+    };
+}
+
+/// What the macros' output uses. It is safe, but not for other code: it changes with the macros.
+#[doc(hidden)]
+pub mod __private {
+    pub use graph_macros::graph;
+
+    pub use crate::kernel::{
+        Contract, ContractError, Declaration, Dimensions, StaticSource, TwinArgs, checked,
+    };
+
+    /// Borrows a name from outside as a method call would, which sees through a reference.
+    pub trait Reborrow {
+        fn __reborrow(&self) -> &Self {
+            self
+        }
+
+        fn __reborrow_mut(&mut self) -> &mut Self {
+            self
+        }
+    }
+
+    impl<T: ?Sized> Reborrow for T {}
+
+    /// Gives a `match` a value of the right type, so that rustc checks that it is exhaustive.
+    #[must_use]
+    pub fn witness<T: crate::Scalar>(_: crate::builder::Val<T>) -> T {
+        crate::scalar::Const::new(crate::scalar::Type::of::<T>(), 0).get()
+    }
+}

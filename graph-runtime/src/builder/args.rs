@@ -1,0 +1,275 @@
+//! What can be passed for each kind of parameter. A trait per kind lets each word its own error.
+
+use super::buffers::PlaceHandle;
+use super::handles::Pointee;
+use super::{
+    Builder, Callable, Cell, CellMut, Fragment, Packed, Safe, Slice, SliceMut, State, Uniform, Val,
+    Var,
+};
+use crate::error::ErrorKind;
+use crate::plan::{self, Access, Check, Instr, Known, Operand, Place, Value};
+use crate::scalar::{Element, Scalar, Type};
+
+/// An argument for a parameter of the kind `Declared`.
+pub trait Arg<Declared>: Convert<Declared> {}
+
+pub(crate) trait Convert<Declared> {
+    #[track_caller]
+    fn convert(self, builder: &Builder<'_>) -> Declared;
+}
+
+/// A fragment's parameter that is settled at build, such as a length.
+#[derive(Clone, Copy, Debug)]
+pub struct Host<T>(pub T);
+
+/// A scalar that a fragment was given and passes on. A kernel takes it by value if the host knows
+/// it, which each call of the fragment decides.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Passed<T>(pub Val<T>);
+
+/// Declares the trait for one kind of parameter, which makes its implementors [`Arg`]s.
+macro_rules! kind {
+    ($(#[$meta:meta])* $public:ident: $private:ident<$bound:ident>::$method:ident -> $inner:ty => $handle:ident) => {
+        $(#[$meta])*
+        pub trait $public<T>: $private<T> {}
+
+        pub(crate) trait $private<T> {
+            fn $method(self, state: &mut State) -> Result<$inner, ErrorKind>;
+        }
+
+        impl<T: $bound, A: $public<T>> Arg<$handle<T>> for A {}
+
+        impl<T: $bound, A: $public<T>> Convert<$handle<T>> for A {
+            fn convert(self, builder: &Builder<'_>) -> $handle<T> {
+                builder
+                    .edit(|state| self.$method(state).map(|inner| $handle::new(state, inner)))
+                    .unwrap_or_else($handle::void)
+            }
+        }
+    };
+}
+
+/// Implements a kind's traits for the types that can be passed as it.
+macro_rules! accept {
+    ($public:ident: $private:ident<$bound:ident>::$method:ident -> $inner:ty {
+        $($given:ty => |$this:ident, $state:pat_param| $body:expr,)*
+    }) => {$(
+        impl<T: $bound> $public<T> for $given {}
+
+        impl<T: $bound> $private<T> for $given {
+            fn $method(self, $state: &mut State) -> Result<$inner, ErrorKind> {
+                let $this = self;
+                $body
+            }
+        }
+    )*};
+}
+
+kind! {
+    /// What a scalar value can be made from.
+    #[diagnostic::on_unimplemented(
+        message = "expected a scalar of type `{T}`, found `{Self}`",
+        note = "scalars are `bool`, integers of up to 64 bits, `f32` and `f64`; convert with `as`, and read a buffer as `x[i]`"
+    )]
+    ScalarArg: ToOperand<Scalar>::operand -> Operand => Val
+}
+accept!(ScalarArg: ToOperand<Scalar>::operand -> Operand {
+    T => |value, _| Ok(Operand::of(value)),
+    Val<T> => |value, state| value.get(state),
+    Passed<T> => |value, state| value.0.get(state),
+    Uniform<T> => |value, state| value.known(state).map(Operand::from),
+    Var<T> => |var, state| snapshot(var, state),
+    &Var<T> => |var, state| snapshot(*var, state),
+});
+
+fn snapshot<T: Scalar>(var: Var<T>, state: &mut State) -> Result<Operand, ErrorKind> {
+    let var = var.get(state)?;
+    Ok(state.define(Type::of::<T>(), |slot| Instr::copy(slot, var)).into())
+}
+
+kind! {
+    /// What a kernel can take by value.
+    #[diagnostic::on_unimplemented(
+        message = "the kernel takes `{T}` by value here, which `{Self}` is not",
+        label = "expected a `{T}` that the host knows",
+        note = "by-value arguments are fixed before the graph starts, so they are host values or parameters of exactly that type",
+        note = "a device scalar changes while the graph runs: declare the parameter as `&{T}` and pass `&name`"
+    )]
+    ValueArg: ToValue<Element>::value -> super::state::ValueId => Uniform
+}
+accept!(ValueArg: ToValue<Element>::value -> super::state::ValueId {
+    T => |value, state| Ok(state.values.push(plan::Arg::Value(Value::of(&value), Vec::new()))),
+    Uniform<T> => |value, state| value.get(state),
+    Passed<T> => |value, state| state.known_to_host(value.0).map(|arg| state.values.push(arg)),
+    Packed<'_, T> => |packed, state| packed.into_arg(state).map(|arg| state.values.push(arg)),
+});
+
+kind! {
+    /// What can be passed as `&[T]`.
+    #[diagnostic::on_unimplemented(
+        message = "expected a buffer of `{T}`, found `{Self}`",
+        note = "this parameter is declared `&[{T}; _]`: pass `&name`, with elements of that type"
+    )]
+    SliceArg: ToSlice<Element>::slice -> Place => Slice
+}
+accept!(SliceArg: ToSlice<Element>::slice -> Place {
+    Slice<T> => |slice, state| slice.get(state),
+    &Slice<T> => |slice, state| slice.get(state),
+    SliceMut<T> => |slice, state| slice.get(state),
+    &SliceMut<T> => |slice, state| slice.get(state),
+    &mut SliceMut<T> => |slice, state| slice.get(state),
+});
+
+kind! {
+    /// What can be passed as `&mut [T]`.
+    #[diagnostic::on_unimplemented(
+        message = "expected a mutable buffer of `{T}`, found `{Self}`",
+        note = "this parameter is declared `&mut [{T}; _]`, so the call writes to it: pass `&mut name`, with elements of that type"
+    )]
+    SliceMutArg: ToSliceMut<Element>::slice_mut -> Place => SliceMut
+}
+accept!(SliceMutArg: ToSliceMut<Element>::slice_mut -> Place {
+    SliceMut<T> => |slice, state| slice.get(state),
+    &mut SliceMut<T> => |slice, state| slice.get(state),
+});
+
+kind! {
+    /// What a kernel can take as `&T`.
+    #[diagnostic::on_unimplemented(
+        message = "expected a reference to a `{T}`, found `{Self}`",
+        note = "this parameter is declared `&{T}`: pass `&name` for a device scalar, or `&x[i]` for an element"
+    )]
+    CellArg: ToCell<Element>::cell -> Pointee => Cell
+}
+accept!(CellArg: ToCell<Element>::cell -> Pointee {
+    &Var<T> => |var, state| var.get(state).map(Pointee::Slot),
+    &mut Var<T> => |var, state| var.get(state).map(Pointee::Slot),
+    &Val<T> => |value, state| Ok(Pointee::Slot(state.spill(value.get(state)?))),
+    &Uniform<T> => |value, state| Ok(Pointee::Slot(state.spill(value.known(state)?.into()))),
+    &Slice<T> => |slice, state| only_element(*slice, state),
+    &SliceMut<T> => |slice, state| only_element(*slice, state),
+});
+
+kind! {
+    /// What a kernel can take as `&mut T`.
+    #[diagnostic::on_unimplemented(
+        message = "expected a mutable reference to a `{T}`, found `{Self}`",
+        note = "this parameter is declared `&mut {T}`, so the call writes to it: pass `&mut name` for a device scalar, or `&mut x[i]` for an element"
+    )]
+    CellMutArg: ToCellMut<Element>::cell_mut -> Pointee => CellMut
+}
+accept!(CellMutArg: ToCellMut<Element>::cell_mut -> Pointee {
+    &mut Var<T> => |var, state| var.get(state).map(Pointee::Slot),
+    &mut SliceMut<T> => |slice, state| only_element(*slice, state),
+});
+
+fn only_element(slice: impl PlaceHandle, state: &mut State) -> Result<Pointee, ErrorKind> {
+    let place = slice.place(state)?;
+    let name = state.plan.buffers[place.buffer].name.clone();
+    state.require(Check::Length { name, expected: Known::count(1), found: place.len })?;
+    Ok(Pointee::Place(place))
+}
+
+kind! {
+    /// What a fragment can take as `&mut T`.
+    #[diagnostic::on_unimplemented(
+        message = "expected a mutable device scalar of type `{T}`, found `{Self}`",
+        note = "this parameter is declared `&mut {T}`: pass `&mut name` for a `let mut name` of the graph"
+    )]
+    VarArg: ToVar<Scalar>::var -> plan::SlotId => Var
+}
+accept!(VarArg: ToVar<Scalar>::var -> plan::SlotId {
+    Var<T> => |var, state| var.get(state),
+    &mut Var<T> => |var, state| var.get(state),
+});
+
+/// What a buffer can be filled with: a host value, a [`Uniform`] or a [`Val`].
+#[diagnostic::on_unimplemented(message = "a buffer of `{T}` cannot be filled with `{Self}`")]
+pub trait FillValue<T>: ToFill<T> {}
+
+pub(crate) trait ToFill<T> {
+    fn arg(self, state: &mut State) -> Result<plan::Arg, ErrorKind>;
+}
+
+accept!(FillValue: ToFill<Element>::arg -> plan::Arg {
+    T => |value, _| Ok(plan::Arg::Value(Value::of(&value), Vec::new())),
+    Uniform<T> => |value, state| Uniform::arg(value, state),
+    Val<T> => |value, state| Ok(match value.get(state)? {
+        Operand::Known(known) => plan::Arg::Value(Value::Scalar(known), Vec::new()),
+        Operand::Slot(slot) => plan::Arg::Slot(slot, Access::Read),
+    }),
+});
+
+/// What a fragment can take at build.
+#[diagnostic::on_unimplemented(
+    message = "expected a host value of type `{T}`, found `{Self}`",
+    note = "the fragment needs this argument at build, so it can be neither a device scalar nor a parameter"
+)]
+pub trait HostArg<T>: Into<T> {}
+
+impl<T> HostArg<T> for T {}
+
+impl<T, A: HostArg<T>> Arg<Host<T>> for A {}
+
+impl<T, A: HostArg<T>> Convert<Host<T>> for A {
+    fn convert(self, _: &Builder<'_>) -> Host<T> {
+        Host(self.into())
+    }
+}
+
+impl<'f, P, R, C: Callable<Params = P, Output = R, Safety = Safe> + 'f> Arg<Fragment<'f, P, R>>
+    for C
+{
+}
+
+impl<'f, P, R, C> Convert<Fragment<'f, P, R>> for C
+where
+    C: Callable<Params = P, Output = R, Safety = Safe> + 'f,
+{
+    fn convert(self, _: &Builder<'_>) -> Fragment<'f, P, R> {
+        Fragment::wrap(self)
+    }
+}
+
+impl<T> Uniform<T> {
+    pub(super) fn of(state: &mut State, arg: plan::Arg) -> Self {
+        let id = state.values.push(arg);
+        Self::new(state, id)
+    }
+
+    pub(crate) fn arg(self, state: &State) -> Result<plan::Arg, ErrorKind> {
+        Ok(state.values[self.get(state)?].clone())
+    }
+
+    pub(crate) fn known(self, state: &State) -> Result<Known, ErrorKind> {
+        match state.values[self.get(state)?] {
+            plan::Arg::Value(Value::Scalar(known), _) => Ok(known),
+            _ => Err(ErrorKind::invalid("a struct cannot be used as a scalar: pass it by value")),
+        }
+    }
+}
+
+impl State {
+    pub(super) fn known_to_host<T>(&self, value: Val<T>) -> Result<plan::Arg, ErrorKind> {
+        let known = value.get(self)?.known().ok_or_else(|| {
+            ErrorKind::invalid(
+                "this scalar is known only on the device, so it can be neither passed by value nor \
+                 used in a range: have the kernel take it by reference",
+            )
+        })?;
+        Ok(plan::Arg::Value(Value::Scalar(known), Vec::new()))
+    }
+
+    /// A slot that holds `operand`, for a callee that reads it by address.
+    pub(crate) fn spill(&mut self, operand: Operand) -> plan::SlotId {
+        let ty = self.plan.type_of(operand);
+        match operand {
+            Operand::Slot(slot) => slot,
+            Operand::Known(Known::Const(value)) => {
+                self.plan.slots.push(plan::Slot { ty, constant: Some(value) })
+            }
+            Operand::Known(Known::Uniform(_)) => self.define(ty, |slot| Instr::copy(slot, operand)),
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Calls: kernels, fragments and library items all go through [`Callable`].
+
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::rc::Rc;
+
+use super::{Arg, Builder};
+use crate::error::Site;
+
+/// The argument of the functions that `#[kernels]` and `#[fragment]` make.
+///
+/// There is no way to make one: such a function is called only from within a graph.
+#[derive(Debug)]
+pub struct InGraph(pub(super) ());
+
+/// Marks what can be called outside `unsafe`.
+#[derive(Debug)]
+pub enum Safe {}
+
+/// Marks an `unsafe fn`.
+#[derive(Debug)]
+pub enum Unsafe {}
+
+/// [`Safe`] or [`Unsafe`].
+pub trait Safety: Marker {}
+
+pub(crate) trait Marker {
+    const SAFE: bool;
+}
+
+impl Safety for Safe {}
+impl Safety for Unsafe {}
+
+impl Marker for Safe {
+    const SAFE: bool = true;
+}
+
+impl Marker for Unsafe {
+    const SAFE: bool = false;
+}
+
+/// A kernel, a fragment or a library item.
+#[diagnostic::on_unimplemented(
+    message = "this cannot be called in a graph",
+    label = "not a kernel, a fragment or a library item",
+    note = "a graph runs on the device from one launch, so it can call no host code, and no other built graph",
+    note = "call host code before or after `run`; declare a kernel in `#[kernels]`, or share graph code as a `#[fragment]`"
+)]
+pub trait Callable: Sealed {
+    /// The kinds of its parameters, as a list: `(First, (Second, ()))`.
+    type Params;
+    /// What a call gives.
+    type Output;
+    /// [`Safe`] or [`Unsafe`].
+    type Safety;
+
+    #[doc(hidden)]
+    fn invoke(&self, caller: Caller<'_>, params: Self::Params) -> Self::Output;
+}
+
+pub(crate) trait Sealed {}
+
+/// Only this module makes one, and so only [`Call`] decides whether `unsafe` is needed.
+pub struct Caller<'g> {
+    pub(super) builder: &'g Builder<'static>,
+    pub(super) site: Site,
+}
+
+impl<F: Fn(InGraph) -> C, C: Callable> Sealed for F {}
+
+#[diagnostic::do_not_recommend]
+impl<F: Fn(InGraph) -> C, C: Callable> Callable for F {
+    type Params = C::Params;
+    type Output = C::Output;
+    type Safety = C::Safety;
+
+    fn invoke(&self, caller: Caller<'_>, params: C::Params) -> C::Output {
+        self(InGraph(())).invoke(caller, params)
+    }
+}
+
+/// Graph code that is inlined wherever it is called. `#[fragment]` makes these.
+pub struct Fragment<'f, P, R, S = Safe> {
+    body: Rc<dyn Fn(Caller<'_>, P) -> R + 'f>,
+    safety: PhantomData<S>,
+}
+
+impl<'f, P, R, S> Fragment<'f, P, R, S> {
+    /// A fragment that appends whatever `body` does.
+    pub fn new(body: impl Fn(&Builder<'static>, P) -> R + 'f) -> Self {
+        Self::at_call_site(move |builder, _, params| body(builder, params))
+    }
+
+    /// A fragment that is told where it is called, so that its errors can point there.
+    pub(crate) fn at_call_site(body: impl Fn(&Builder<'static>, Site, P) -> R + 'f) -> Self {
+        let body =
+            Rc::new(move |caller: Caller<'_>, params| body(caller.builder, caller.site, params));
+        Self { body, safety: PhantomData }
+    }
+
+    pub(super) fn wrap(callee: impl Callable<Params = P, Output = R, Safety = S> + 'f) -> Self {
+        Self::at_call_site(move |builder, site, params| {
+            callee.invoke(Caller { builder, site }, params)
+        })
+    }
+}
+
+impl<P, R, S> Clone for Fragment<'_, P, R, S> {
+    fn clone(&self) -> Self {
+        Self { body: Rc::clone(&self.body), safety: PhantomData }
+    }
+}
+
+impl<P, R, S> Sealed for Fragment<'_, P, R, S> {}
+
+impl<P, R, S> Callable for Fragment<'_, P, R, S> {
+    type Params = P;
+    type Output = R;
+    type Safety = S;
+
+    fn invoke(&self, caller: Caller<'_>, params: P) -> R {
+        (self.body)(caller, params)
+    }
+}
+
+impl Builder<'_> {
+    /// Begins a call: `g.call(&relax).arg(n).arg(&x).finish()`.
+    #[track_caller]
+    pub fn call<'g, C: Callable>(
+        &'g self,
+        callee: &'g C,
+    ) -> Call<'g, C::Params, C::Output, C::Safety> {
+        let caller = Caller { builder: self, site: Location::caller() };
+        let complete = Box::new(move |params| callee.invoke(caller, params));
+        Call { builder: self, complete, safety: PhantomData }
+    }
+}
+
+/// A call that still lacks the arguments `Rest`.
+#[must_use = "nothing is called before `finish`"]
+pub struct Call<'g, Rest, R, S> {
+    builder: &'g Builder<'static>,
+    complete: Box<dyn FnOnce(Rest) -> R + 'g>,
+    safety: PhantomData<S>,
+}
+
+impl<'g, Rest: 'g, R: 'g, S> Call<'g, Rest, R, S> {
+    /// Gives the next argument.
+    #[track_caller]
+    pub fn arg<Next: 'g, Later>(self, arg: impl Arg<Next>) -> Call<'g, Later, R, S>
+    where
+        Rest: TakesMore<Next = Next, Later = Later>,
+    {
+        let next = arg.convert(self.builder);
+        let complete = Box::new(move |later| (self.complete)(Rest::join(next, later)));
+        Call { builder: self.builder, complete, safety: PhantomData }
+    }
+
+    /// Appends the call.
+    pub fn finish(self) -> R
+    where
+        Rest: TakesNoMore,
+        S: SafeToCall,
+    {
+        (self.complete)(Rest::default())
+    }
+
+    /// Appends the call, also of an `unsafe fn`.
+    ///
+    /// # Safety
+    ///
+    /// Whenever the graph runs the call, its arguments must meet what the callee asks for.
+    pub unsafe fn finish_unchecked(self) -> R
+    where
+        Rest: TakesNoMore,
+    {
+        (self.complete)(Rest::default())
+    }
+}
+
+/// A list of parameters with at least one left.
+#[diagnostic::on_unimplemented(
+    message = "too many arguments",
+    label = "the declaration has no parameter for this one",
+    note = "pass exactly the arguments that are declared"
+)]
+pub trait TakesMore {
+    /// The first.
+    type Next;
+    /// The others.
+    type Later;
+
+    #[doc(hidden)]
+    fn join(next: Self::Next, later: Self::Later) -> Self;
+}
+
+impl<Next, Later> TakesMore for (Next, Later) {
+    type Next = Next;
+    type Later = Later;
+
+    fn join(next: Next, later: Later) -> Self {
+        (next, later)
+    }
+}
+
+/// The empty list of parameters.
+#[diagnostic::on_unimplemented(
+    message = "too few arguments",
+    label = "the declaration has more parameters",
+    note = "pass exactly the arguments that are declared"
+)]
+pub trait TakesNoMore: Default {}
+
+impl TakesNoMore for () {}
+
+/// [`Safe`] alone.
+#[diagnostic::on_unimplemented(
+    message = "this call is unsafe and needs an `unsafe` block",
+    label = "declared as `unsafe fn`",
+    note = "it asks more of its arguments than their types and lengths can promise: check what, then write `unsafe {{ .. }}` around the call"
+)]
+pub trait SafeToCall: Safety {}
+
+impl SafeToCall for Safe {}

@@ -1,0 +1,184 @@
+//! Branches, blocks and jumps.
+
+use std::marker::PhantomData;
+use std::panic::Location;
+
+use super::{Builder, Label, State, Val, Values};
+use crate::error::{ErrorKind, Site};
+use crate::plan::{BranchKind, Instr, LabelId, Operand, SlotId, Stmt};
+use crate::scalar::{BinaryOp, Const, Type};
+
+impl<'a> Builder<'a> {
+    /// `if condition { then() } else { otherwise() }`
+    #[track_caller]
+    pub fn if_else<R: Values>(
+        &self,
+        condition: Val<bool>,
+        then: impl FnOnce() -> R,
+        otherwise: impl FnOnce() -> R,
+    ) -> R {
+        let site = Location::caller();
+        let describe = || {
+            let results = self.edit_at(site, |state| Ok(state.slots::<R>()))?;
+            let then = self.arm(site, &results, then)?;
+            let otherwise = self.arm(site, &results, otherwise)?;
+            self.edit_at(site, |state| {
+                state.branch(condition.get(state)?, vec![otherwise, then]);
+                Ok(R::of(state, results))
+            })
+        };
+        describe().unwrap_or_else(R::void)
+    }
+
+    /// Begins a `match`, or a chain of `else if`.
+    #[track_caller]
+    pub fn cases<R: Values>(&self) -> Cases<'_, 'a, R> {
+        let choice = self.var(self.value(0u32));
+        let results = self.edit(|state| Ok(state.slots::<R>())).unwrap_or_default();
+        let site = Location::caller();
+        Cases { builder: self, site, choice, results, arms: vec![Vec::new()], gives: PhantomData }
+    }
+
+    /// `'label: { body('label) }`
+    #[track_caller]
+    pub fn block<R: Values>(&self, body: impl FnOnce(Label<R>) -> R) -> R {
+        self.block_at(Location::caller(), body)
+    }
+
+    pub(super) fn block_at<R: Values>(&self, site: Site, body: impl FnOnce(Label<R>) -> R) -> R {
+        let describe = || {
+            let label = self.edit_at(site, |state| Ok(state.label(&R::types())))?;
+            let body = || body(self.label_handle(site, label));
+            let (stmts, operands) = self.scope(site, body, |state, values| {
+                let operands = values.operands(state)?;
+                // With no jump to join, values that the host knows stay known.
+                if !state.plan.labels[label].jumped_to {
+                    return Ok(operands);
+                }
+                let results = state.results[label].clone();
+                state.assign(&results, &operands);
+                Ok(results.into_iter().map(Operand::from).collect())
+            })?;
+            self.edit_at(site, |state| {
+                state.push(Stmt::Block(label, stmts));
+                Ok(R::of(state, operands))
+            })
+        };
+        describe().unwrap_or_else(R::void)
+    }
+
+    /// `break 'label values`, which is also how to `continue` and to `return`.
+    #[track_caller]
+    pub fn jump<R: Values>(&self, label: Label<R>, values: R) {
+        self.edit(|state| {
+            let (label, operands) = (label.get(state)?, values.operands(state)?);
+            state.assign(&state.results[label].clone(), &operands);
+            state.jump(label);
+            Ok(())
+        });
+    }
+
+    /// Zeros, for where a block that has jumped away must still give values.
+    #[track_caller]
+    pub fn unreachable<R: Values>(&self) -> R {
+        self.edit(|state| Ok(R::of(state, R::types().into_iter().map(|ty| Const::new(ty, 0)))))
+            .unwrap_or_else(R::void)
+    }
+
+    pub(super) fn label_handle<R>(&self, site: Site, label: LabelId) -> Label<R> {
+        self.edit_at(site, |state| Ok(Label::new(state, label))).unwrap_or_else(Label::void)
+    }
+
+    /// Collects what `body` appends, and then `end`, which sees its value before it goes out of scope.
+    pub(super) fn scope<R, T>(
+        &self,
+        site: Site,
+        body: impl FnOnce() -> R,
+        end: impl FnOnce(&mut State, R) -> Result<T, ErrorKind>,
+    ) -> Option<(Vec<Stmt>, T)> {
+        let opened = self.edit_at(site, |state| {
+            state.open();
+            Ok(state.stamp())
+        })?;
+        let value = body();
+        self.edit_at(site, |state| {
+            let ended = end(state, value)?;
+            Ok((state.close(opened)?, ended))
+        })
+    }
+
+    fn arm<R: Values>(
+        &self,
+        site: Site,
+        results: &[SlotId],
+        body: impl FnOnce() -> R,
+    ) -> Option<Vec<Stmt>> {
+        let assign = |state: &mut State, values: R| {
+            values.operands(state).map(|operands| state.assign(results, &operands))
+        };
+        self.scope(site, body, assign).map(|(stmts, ())| stmts)
+    }
+}
+
+/// A choice among arms, of which the first whose test holds runs. [`Builder::cases`] begins one.
+#[must_use = "the arms are added by `otherwise`"]
+pub struct Cases<'g, 'a, R> {
+    builder: &'g Builder<'a>,
+    site: Site,
+    /// The index of the arm to run. Arm 0 is the `otherwise`.
+    choice: super::Var<u32>,
+    results: Vec<SlotId>,
+    arms: Vec<Vec<Stmt>>,
+    gives: PhantomData<fn(R) -> R>,
+}
+
+impl<R: Values> Cases<'_, '_, R> {
+    /// Adds an arm. `test` runs only if no earlier arm's has held.
+    pub fn case(mut self, test: impl FnOnce() -> Val<bool>, body: impl FnOnce() -> R) -> Self {
+        let (builder, site, choice) = (self.builder, self.site, self.choice);
+        let index = Const::new(Type::U32, self.arms.len() as u64);
+        let choose = |state: &mut State, holds: Val<bool>| {
+            let choose = Instr::copy(choice.get(state)?, index);
+            state.when(BranchKind::Written, holds.get(state)?, |state| state.emit(choose));
+            Ok(())
+        };
+        if let Some((test, ())) = builder.scope(site, test, choose) {
+            builder.edit_at(site, |state| {
+                let undecided = match index.word() {
+                    1 => Operand::of(true),
+                    _ => state.binary(BinaryOp::Eq, choice.get(state)?.into(), Operand::of(0u32)),
+                };
+                state.branch(undecided, vec![Vec::new(), test]);
+                Ok(())
+            });
+        }
+        self.arms.push(builder.arm(site, &self.results, body).unwrap_or_default());
+        self
+    }
+
+    /// Adds the arm that runs if no test holds, and gives the value of the arm that ran.
+    pub fn otherwise(mut self, body: impl FnOnce() -> R) -> R {
+        self.arms[0] = self.builder.arm(self.site, &self.results, body).unwrap_or_default();
+        self.builder
+            .edit_at(self.site, |state| {
+                state.branch(self.choice.get(state)?.into(), self.arms);
+                Ok(R::of(state, self.results))
+            })
+            .unwrap_or_else(R::void)
+    }
+}
+
+impl State {
+    fn slots<R: Values>(&mut self) -> Vec<SlotId> {
+        R::types().into_iter().map(|ty| self.plan.slot(ty)).collect()
+    }
+
+    fn assign(&mut self, slots: &[SlotId], values: &[Operand]) {
+        slots.iter().zip(values).for_each(|(&slot, &value)| self.emit(Instr::copy(slot, value)));
+    }
+
+    fn branch(&mut self, on: Operand, arms: Vec<Vec<Stmt>>) {
+        let id = self.plan.branch(BranchKind::Written, self.site);
+        self.push(Stmt::Branch { id, on, arms });
+    }
+}

@@ -1,0 +1,92 @@
+//! The handles that stand for a graph's scalars, buffers and labels while it is built.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::state::{Stamp, State, ValueId};
+use crate::error::ErrorKind;
+use crate::ids::Id;
+use crate::plan::{Access, Arg, BufferId, LabelId, Operand, Place, SlotId};
+
+/// What a reference to one element points at.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Pointee {
+    Slot(SlotId),
+    Place(Place),
+}
+
+impl Pointee {
+    pub(crate) fn arg(self, access: Access) -> Arg {
+        match self {
+            Self::Slot(slot) => Arg::Slot(slot, access),
+            Self::Place(place) => Arg::Place(place, access),
+        }
+    }
+}
+
+macro_rules! handles {
+    ($($(#[$doc:meta])* $name:ident($inner:ty = $void:expr);)*) => {$(
+        $(#[$doc])*
+        pub struct $name<T> {
+            stamp: Stamp,
+            inner: $inner,
+            /// Invariant, as `T` is both read and written through handles.
+            marker: PhantomData<fn(T) -> T>,
+        }
+
+        impl<T> $name<T> {
+            pub(crate) fn new(state: &State, inner: $inner) -> Self {
+                Self { stamp: state.stamp(), inner, marker: PhantomData }
+            }
+
+            /// What the builder gives out once it has kept an error.
+            pub(crate) fn void() -> Self {
+                Self { stamp: Stamp::void(), inner: $void, marker: PhantomData }
+            }
+
+            pub(crate) fn get(self, state: &State) -> Result<$inner, ErrorKind> {
+                state.admit(self.stamp).map(|()| self.inner)
+            }
+        }
+
+        impl<T> Clone for $name<T> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T> Copy for $name<T> {}
+
+        impl<T> fmt::Debug for $name<T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_tuple(stringify!($name)).field(&self.inner).finish()
+            }
+        }
+    )*};
+}
+
+handles! {
+    /// A scalar value, which does not change.
+    Val(Operand = Operand::of(false));
+    /// A scalar variable on the device.
+    Var(SlotId = SlotId::new(0));
+    /// A value that the host knows when a run starts, so that kernels can take it by value.
+    Uniform(ValueId = ValueId::new(0));
+    /// A buffer or part of one, to read. In a [`Graph`](crate::Graph)'s type, a `&[T; n]` parameter.
+    Slice(Place = Place::whole(BufferId::new(0), 0));
+    /// A buffer or part of one, to write. In a [`Graph`](crate::Graph)'s type, a `&mut [T; n]`
+    /// parameter.
+    SliceMut(Place = Place::whole(BufferId::new(0), 0));
+    /// A kernel's `&T` parameter.
+    Cell(Pointee = Pointee::Slot(SlotId::new(0)));
+    /// A kernel's `&mut T` parameter.
+    CellMut(Pointee = Pointee::Slot(SlotId::new(0)));
+    /// The end of a block or a loop, which a jump takes values of type `T` to.
+    Label(LabelId = LabelId::new(0));
+}
+
+impl<T> From<SliceMut<T>> for Slice<T> {
+    fn from(slice: SliceMut<T>) -> Self {
+        Self { stamp: slice.stamp, inner: slice.inner, marker: PhantomData }
+    }
+}

@@ -1,0 +1,250 @@
+//! What comes into a graph from outside: parameters and captured buffers.
+
+use super::{Builder, Slice, SliceMut, State, Uniform};
+use crate::error::ErrorKind;
+use crate::memory::{DeviceBuffer, DeviceBufferMut, Held, Locate, LocateMut};
+use crate::plan::{self, Access, Arg, Input, Known, Origin, Place, Value};
+use crate::scalar::{Element, ElementType, Integer, Scalar};
+
+impl<'a> Builder<'a> {
+    /// The next parameter, `name: &[T; len]`.
+    #[track_caller]
+    pub fn input<T: Element>(&self, name: &str, len: impl Integer) -> Slice<T> {
+        self.place(|state| state.input::<T>(name, len, Access::Read))
+    }
+
+    /// The next parameter, `name: &mut [T; len]`.
+    #[track_caller]
+    pub fn input_mut<T: Element>(&self, name: &str, len: impl Integer) -> SliceMut<T> {
+        self.place(|state| state.input::<T>(name, len, Access::Write))
+    }
+
+    /// The next parameter, `name: T`.
+    #[track_caller]
+    pub fn input_value<T: Element>(&self, name: &str) -> Uniform<T> {
+        self.edit(|state| {
+            state.require_top(name)?;
+            let element = ElementType::of::<T>();
+            let (input, value) = if let Some(ty) = element.scalar {
+                let id = state.plan.uniforms.push(plan::Uniform { ty, formula: None });
+                (Input::Scalar(id), Value::Scalar(Known::Uniform(id)))
+            } else {
+                let id = state.plan.structs.push(element);
+                (Input::Struct(id), Value::Struct(id))
+            };
+            state.plan.inputs.push(input);
+            Ok(Uniform::of(state, Arg::Value(value, Vec::new())))
+        })
+        .unwrap_or_else(Uniform::void)
+    }
+
+    /// Borrows a buffer, or a host scalar as a buffer of one, for as long as the graph lives.
+    #[track_caller]
+    pub fn borrow<T: Element, B: Capturable<T>>(&self, name: &str, buffer: &'a B) -> Slice<T>
+    where
+        &'a B: Capturable<T>,
+    {
+        self.own(name, buffer)
+    }
+
+    /// Borrows a buffer mutably for as long as the graph lives.
+    #[track_caller]
+    pub fn borrow_mut<B: DeviceBufferMut>(
+        &self,
+        name: &str,
+        buffer: &'a mut B,
+    ) -> SliceMut<B::Element> {
+        self.own_mut(name, buffer)
+    }
+
+    /// Moves a buffer into the graph, to be read.
+    #[track_caller]
+    pub fn own<T: Element>(&self, name: &str, buffer: impl Capturable<T> + 'a) -> Slice<T> {
+        buffer.capture(self, name)
+    }
+
+    /// Moves a buffer into the graph, to be written.
+    #[track_caller]
+    pub fn own_mut<B: DeviceBufferMut + 'a>(&self, name: &str, buffer: B) -> SliceMut<B::Element> {
+        let buffer: Box<dyn LocateMut + 'a> = Box::new(buffer);
+        // SAFETY: only the lifetime changes, and `describe`'s caller drops the box within `'a`.
+        let buffer =
+            unsafe { std::mem::transmute::<Box<dyn LocateMut + 'a>, Box<dyn LocateMut>>(buffer) };
+        self.place(|state| state.hold::<B::Element>(name, Held::Exclusive(buffer)))
+    }
+}
+
+impl State {
+    fn require_top(&self, name: &str) -> Result<(), ErrorKind> {
+        if self.is_at_top() {
+            return Ok(());
+        }
+        Err(ErrorKind::invalid(format!(
+            "the parameter `{name}` must be declared outside all blocks"
+        )))
+    }
+
+    fn input<T: Element>(
+        &mut self,
+        name: &str,
+        len: impl Integer,
+        access: Access,
+    ) -> Result<Place, ErrorKind> {
+        self.require_top(name)?;
+        let place = self.buffer::<T>(name, len, Origin::Parameter)?;
+        self.plan.inputs.push(Input::Buffer(place.buffer, access));
+        Ok(place)
+    }
+
+    fn hold<T: Element>(&mut self, name: &str, held: Held) -> Result<Place, ErrorKind> {
+        let place = self.buffer::<T>(name, held.count(), Origin::Captured)?;
+        self.held.push((place.buffer, held));
+        Ok(place)
+    }
+}
+
+/// What a graph can read from outside through `&`: a buffer or a host scalar.
+#[diagnostic::on_unimplemented(
+    message = "a graph cannot borrow `{Self}`",
+    label = "not a buffer on a device",
+    note = "use what `device.upload` or `device.zeros` returns, or cudarc's `CudaSlice`, `CudaView` or `CudaViewMut`"
+)]
+pub trait Capturable<T>: Capture<T> {}
+
+pub(crate) trait Capture<T> {
+    #[track_caller]
+    fn capture<'a>(self, builder: &Builder<'a>, name: &str) -> Slice<T>
+    where
+        Self: 'a;
+}
+
+#[diagnostic::do_not_recommend]
+impl<B: DeviceBuffer> Capturable<B::Element> for B {}
+
+impl<B: DeviceBuffer> Capture<B::Element> for B {
+    fn capture<'a>(self, builder: &Builder<'a>, name: &str) -> Slice<B::Element>
+    where
+        Self: 'a,
+    {
+        let buffer: Box<dyn Locate + 'a> = Box::new(self);
+        // SAFETY: only the lifetime changes, and `describe`'s caller drops the box within `'a`.
+        let buffer =
+            unsafe { std::mem::transmute::<Box<dyn Locate + 'a>, Box<dyn Locate>>(buffer) };
+        builder.place(|state| state.hold::<B::Element>(name, Held::Shared(buffer)))
+    }
+}
+
+#[track_caller]
+fn capture_scalar<T: Scalar>(value: T, builder: &Builder<'_>, name: &str) -> Slice<T> {
+    builder.scratch::<T>(name, value, 1usize).into()
+}
+
+macro_rules! capturable_scalars {
+    ($($scalar:ty)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Capturable<$scalar> for $scalar {}
+        #[diagnostic::do_not_recommend]
+        impl Capturable<$scalar> for &$scalar {}
+
+        impl Capture<$scalar> for $scalar {
+            fn capture<'a>(self, builder: &Builder<'a>, name: &str) -> Slice<$scalar>
+            where
+                Self: 'a,
+            {
+                capture_scalar(self, builder, name)
+            }
+        }
+
+        impl Capture<$scalar> for &$scalar {
+            fn capture<'a>(self, builder: &Builder<'a>, name: &str) -> Slice<$scalar>
+            where
+                Self: 'a,
+            {
+                capture_scalar(*self, builder, name)
+            }
+        }
+    )*};
+}
+
+capturable_scalars!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
+
+/// The tuple of a graph's parameters, as the builder gave them and in that order.
+pub trait Inputs: Verify {
+    /// The parameters as the type of a [`Graph`](crate::Graph) names them.
+    type Params;
+}
+
+/// One handle in [`Inputs`].
+pub trait InputHandle: Identify {
+    /// The parameter as the type of a [`Graph`](crate::Graph) names it.
+    type Param;
+}
+
+pub(crate) trait Verify {
+    /// `run` trusts its types to describe the plan's inputs, which this makes sure of.
+    fn verify(self, state: &State) -> Result<(), ErrorKind>;
+}
+
+pub(crate) trait Identify {
+    fn input(self, state: &State) -> Result<Option<Input>, ErrorKind>;
+}
+
+impl<T: Element> InputHandle for Slice<T> {
+    type Param = Self;
+}
+
+impl<T: Element> InputHandle for SliceMut<T> {
+    type Param = Self;
+}
+
+impl<T: Element> InputHandle for Uniform<T> {
+    type Param = T;
+}
+
+impl<T> Identify for Slice<T> {
+    fn input(self, state: &State) -> Result<Option<Input>, ErrorKind> {
+        Ok(Some(Input::Buffer(self.get(state)?.buffer, Access::Read)))
+    }
+}
+
+impl<T> Identify for SliceMut<T> {
+    fn input(self, state: &State) -> Result<Option<Input>, ErrorKind> {
+        Ok(Some(Input::Buffer(self.get(state)?.buffer, Access::Write)))
+    }
+}
+
+impl<T> Identify for Uniform<T> {
+    fn input(self, state: &State) -> Result<Option<Input>, ErrorKind> {
+        Ok(match self.arg(state)? {
+            Arg::Value(Value::Scalar(Known::Uniform(id)), _) => Some(Input::Scalar(id)),
+            Arg::Value(Value::Struct(id), _) => Some(Input::Struct(id)),
+            _ => None,
+        })
+    }
+}
+
+macro_rules! tuple {
+    ($($name:ident $value:ident)*) => {
+        impl<$($name: InputHandle),*> Inputs for ($($name,)*) {
+            type Params = ($($name::Param,)*);
+        }
+
+        impl<$($name: Identify),*> Verify for ($($name,)*) {
+            fn verify(self, state: &State) -> Result<(), ErrorKind> {
+                let ($($value,)*) = self;
+                state.verify_inputs(&[$($value.input(state)?),*])
+            }
+        }
+    };
+}
+
+crate::arity::each_arity!(tuple);
+
+impl State {
+    fn verify_inputs(&self, given: &[Option<Input>]) -> Result<(), ErrorKind> {
+        if self.plan.inputs.iter().copied().map(Some).eq(given.iter().copied()) {
+            return Ok(());
+        }
+        Err(ErrorKind::invalid("a definition must give back each of its parameters once, in order"))
+    }
+}

@@ -1,0 +1,206 @@
+//! Kernels as things that a graph calls, and modules that arrive at run time.
+
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::sync::Arc;
+
+use cudarc::driver::CudaFunction;
+
+use super::call::{Caller, Safety, Sealed};
+use super::{Callable, Cell, CellMut, InGraph, Safe, Slice, SliceMut, State, Uniform};
+use crate::error::{ErrorKind, Site};
+use crate::kernel::{Code, Declaration, KernelDef, Param, Source, StaticSource};
+use crate::plan::{Access, Arg, Op};
+use crate::scalar::{Element, ElementType};
+
+/// A declared kernel with its code. `P` lists the kinds of its parameters.
+pub struct Kernel<P, S = Safe> {
+    pub(crate) def: Arc<KernelDef>,
+    signature: PhantomData<fn(P, S) -> (P, S)>,
+}
+
+/// A kernel that `#[kernels]` has declared with no `source`. [`Module::bind`] gives it code.
+pub struct Unbound<P, S = Safe> {
+    declaration: &'static Declaration,
+    site: Site,
+    signature: PhantomData<fn(P, S) -> (P, S)>,
+}
+
+impl<P: KernelParams, S: Safety> Unbound<P, S> {
+    /// # Safety
+    ///
+    /// `declaration` and `P` must describe the same parameters.
+    #[doc(hidden)]
+    #[must_use]
+    #[track_caller]
+    pub unsafe fn declare(declaration: &'static Declaration) -> Self {
+        Self { declaration, site: Location::caller(), signature: PhantomData }
+    }
+
+    fn bind(self, source: Arc<Source>) -> Kernel<P, S> {
+        let mut params = Vec::new();
+        P::describe(&mut params);
+        let Self { declaration, site, signature } = self;
+        Kernel {
+            def: Arc::new(KernelDef { declaration, source, params, safe: S::SAFE, site }),
+            signature,
+        }
+    }
+}
+
+impl<P: KernelParams, S: Safety> Kernel<P, S> {
+    /// # Safety
+    ///
+    /// `declaration`, `P` and `S` must be true of the kernel of that name in `source`.
+    #[doc(hidden)]
+    #[must_use]
+    #[track_caller]
+    pub unsafe fn declare(
+        source: &'static StaticSource,
+        declaration: &'static Declaration,
+    ) -> Self {
+        // SAFETY: the caller vouches for the declaration.
+        unsafe { Unbound::declare(declaration) }.bind(source.source())
+    }
+}
+
+impl<P, S> Clone for Kernel<P, S> {
+    fn clone(&self) -> Self {
+        Self { def: Arc::clone(&self.def), signature: PhantomData }
+    }
+}
+
+impl<P, S> Sealed for Kernel<P, S> {}
+
+impl<P: KernelParams, S> Callable for Kernel<P, S> {
+    type Params = P;
+    type Output = ();
+    type Safety = S;
+
+    fn invoke(&self, caller: Caller<'_>, params: P) {
+        caller.builder.edit_at(caller.site, |state| {
+            let mut args = Vec::new();
+            params.lower(state, &mut args)?;
+            let def = &self.def;
+            let key = (Arc::as_ptr(&def.source), std::ptr::from_ref(def.declaration));
+            let kernels = &mut state.plan.kernels;
+            let id = *state.kernels.entry(key).or_insert_with(|| kernels.push(Arc::clone(def)));
+            state.work(Op::Kernel(id), args)
+        });
+    }
+}
+
+/// Code for kernels that is made or read at run time. It is loaded when a graph is built.
+///
+/// ```
+/// use graph_runtime::{Module, graph, kernels};
+///
+/// #[kernels]
+/// unsafe extern "cuda" {
+///     #[threads(n)]
+///     safe fn scale(n: u32, x: &mut [f32; n]);
+/// }
+///
+/// let factor = 2.5;
+/// let module = Module::from_cuda(
+///     "scale.cu",
+///     r#"extern "C" __global__ void scale(unsigned n, float* x) {
+///         unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+///         if (i < n) x[i] *= FACTOR;
+///     }"#,
+///     &[&format!("-DFACTOR={factor}f")],
+/// );
+/// // SAFETY: the source touches the first `n` elements of `x`, as declared.
+/// let scale = unsafe { module.bind(scale) };
+/// let definition = graph!(|x: &mut [f32; 64]| scale(64, &mut x));
+/// ```
+#[derive(Clone)]
+pub struct Module(Arc<Source>);
+
+impl Module {
+    /// CUDA C++, for NVRTC to compile with `options`. `name` is what errors call it.
+    #[must_use]
+    pub fn from_cuda(name: &str, source: impl Into<String>, options: &[&str]) -> Self {
+        Self::new(name, Code::cuda(source.into().into(), &[], options))
+    }
+
+    /// PTX from any compiler.
+    #[must_use]
+    pub fn from_ptx(name: &str, ptx: &str) -> Self {
+        Self::new(name, Code::ptx(ptx))
+    }
+
+    /// A cubin or a fat binary. Its kernels cannot be rewritten, so their loops are not unrolled.
+    #[must_use]
+    pub fn from_cubin(name: &str, image: impl Into<Box<[u8]>>) -> Self {
+        Self::new(name, Code::Cubin(image.into()))
+    }
+
+    /// One kernel that cudarc has loaded, whatever its name. It cannot be rewritten either.
+    #[must_use]
+    pub fn from_function(function: CudaFunction) -> Self {
+        Self::new("a cudarc function", Code::Function(function))
+    }
+
+    /// Gives a declared kernel this module's code, so that graphs can call it.
+    ///
+    /// # Safety
+    ///
+    /// The declaration must be true of this module's kernel of that name. A cubin must be well
+    /// formed, and a cudarc function must be of the context that its graphs are built on.
+    pub unsafe fn bind<P: KernelParams, S: Safety>(
+        &self,
+        declaration: impl FnOnce(InGraph) -> Unbound<P, S>,
+    ) -> Kernel<P, S> {
+        declaration(InGraph(())).bind(Arc::clone(&self.0))
+    }
+
+    fn new(name: &str, code: Code) -> Self {
+        Self(Source::new(name.to_owned(), code))
+    }
+}
+
+/// A list of the kinds of a kernel's parameters.
+pub trait KernelParams: Lower {}
+
+pub(crate) trait Lower {
+    fn describe(params: &mut Vec<Param>);
+    fn lower(self, state: &State, args: &mut Vec<Arg>) -> Result<(), ErrorKind>;
+}
+
+impl KernelParams for () {}
+
+impl Lower for () {
+    fn describe(_: &mut Vec<Param>) {}
+
+    fn lower(self, _: &State, _: &mut Vec<Arg>) -> Result<(), ErrorKind> {
+        Ok(())
+    }
+}
+
+macro_rules! params {
+    ($($kind:ident, $access:expr, |$handle:ident, $state:ident| $arg:expr;)*) => {$(
+        impl<T: Element, Later: KernelParams> KernelParams for ($kind<T>, Later) {}
+
+        impl<T: Element, Later: Lower> Lower for ($kind<T>, Later) {
+            fn describe(params: &mut Vec<Param>) {
+                params.push(Param { element: ElementType::of::<T>(), access: $access });
+                Later::describe(params);
+            }
+
+            fn lower(self, $state: &State, args: &mut Vec<Arg>) -> Result<(), ErrorKind> {
+                let ($handle, later) = self;
+                args.push($arg);
+                later.lower($state, args)
+            }
+        }
+    )*};
+}
+
+params! {
+    Uniform, None, |value, state| value.arg(state)?;
+    Slice, Some(Access::Read), |slice, state| Arg::Place(slice.get(state)?, Access::Read);
+    SliceMut, Some(Access::Write), |slice, state| Arg::Place(slice.get(state)?, Access::Write);
+    Cell, Some(Access::Read), |cell, state| cell.get(state)?.arg(Access::Read);
+    CellMut, Some(Access::Write), |cell, state| cell.get(state)?.arg(Access::Write);
+}

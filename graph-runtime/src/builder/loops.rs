@@ -1,0 +1,244 @@
+//! Loops, with the checks that can end them early.
+
+use std::panic::Location;
+
+use super::state::Alarms;
+use super::{Builder, Label, State, Val, Values, Watch};
+use crate::error::ErrorKind;
+use crate::limits;
+use crate::plan::{BranchKind, Expr, Fault, Instr, LabelId, Operand, SlotId, Stmt, Word};
+use crate::scalar::{BinaryOp, Const, Integer, Type, UnaryOp};
+
+/// Reading the cancel flag crosses the bus and takes about a microsecond, so it is done this rarely.
+const NANOSECONDS_BETWEEN_POLLS: u64 = 250_000;
+
+/// A loop's attributes.
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct Hints {
+    max_trips: Option<i128>,
+    unroll: Option<i128>,
+}
+
+impl Hints {
+    /// No attributes.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// `#[max_trips(n)]`: to begin more trips than this ends the run with an error.
+    pub fn max_trips(self, n: impl Integer) -> Self {
+        Self { max_trips: Some(Const::of(n).integer()), ..self }
+    }
+
+    /// `#[unroll(n)]`: each round of the loop's node makes this many trips.
+    pub fn unroll(self, n: impl Integer) -> Self {
+        Self { unroll: Some(Const::of(n).integer()), ..self }
+    }
+}
+
+/// Where a loop's body can jump to.
+#[derive(Debug)]
+pub struct Loop<R> {
+    /// `break`
+    pub exit: Label<R>,
+    /// `continue`
+    pub next: Label<()>,
+}
+
+impl<R> Clone for Loop<R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R> Copy for Loop<R> {}
+
+impl Builder<'_> {
+    /// `loop { body() }`
+    #[track_caller]
+    pub fn repeat<R: Values>(&self, hints: Hints, body: impl FnOnce(Loop<R>)) -> R {
+        self.any_loop(hints, |_| (), |labels, ()| body(labels))
+    }
+
+    /// `while condition() { body() }`
+    #[track_caller]
+    pub fn repeat_while(
+        &self,
+        hints: Hints,
+        condition: impl FnOnce() -> Val<bool>,
+        body: impl FnOnce(Loop<()>),
+    ) {
+        let site = Location::caller();
+        let head = |exit| {
+            let condition = condition();
+            self.edit_at(site, |state| state.leave_unless(condition.get(state)?, exit));
+        };
+        self.any_loop(hints, head, |labels, ()| body(labels));
+    }
+
+    /// `for i in start..end { body(i) }`
+    #[track_caller]
+    pub fn for_range<T: Integer>(
+        &self,
+        hints: Hints,
+        start: Val<T>,
+        end: Val<T>,
+        body: impl FnOnce(Loop<()>, Val<T>),
+    ) {
+        let (site, next) = (Location::caller(), self.var(start));
+        let head = |exit| {
+            self.edit_at(site, |state| {
+                let next = next.get(state)?;
+                let more = state.binary(BinaryOp::Lt, next.into(), end.get(state)?);
+                state.leave_unless(more, exit)?;
+                Ok(state.take_and_advance(next))
+            })
+        };
+        self.any_loop(hints, head, |labels, i| body(labels, i.unwrap_or_else(Val::void)));
+    }
+
+    /// `for i in start..=last { body(i) }`
+    #[track_caller]
+    pub fn for_range_inclusive<T: Integer>(
+        &self,
+        hints: Hints,
+        start: Val<T>,
+        last: Val<T>,
+        body: impl FnOnce(Loop<()>, Val<T>),
+    ) {
+        // A flag of its own, since `next` wraps if `last` is the type's greatest value.
+        let (site, next, more) =
+            (Location::caller(), self.var(start), self.var(self.le(start, last)));
+        let head = |exit| {
+            self.edit_at(site, |state| {
+                let (next, more) = (next.get(state)?, more.get(state)?);
+                state.leave_unless(more.into(), exit)?;
+                let before_last = state.binary(BinaryOp::Lt, next.into(), last.get(state)?);
+                state.emit(Instr::copy(more, before_last));
+                Ok(state.take_and_advance(next))
+            })
+        };
+        self.any_loop(hints, head, |labels, i| body(labels, i.unwrap_or_else(Val::void)));
+    }
+
+    /// `head` decides whether there is another trip, and gives what `body` needs for it.
+    #[track_caller]
+    fn any_loop<R: Values, H>(
+        &self,
+        hints: Hints,
+        head: impl FnOnce(Label<R>) -> H,
+        body: impl FnOnce(Loop<R>, H),
+    ) -> R {
+        let site = Location::caller();
+        let describe = || {
+            let (label, limit) =
+                self.edit_at(site, |state| state.enter_loop(hints, &R::types()))?;
+            let trip = || {
+                let exit = self.label_handle(site, label);
+                let given = head(exit);
+                self.edit_at(site, |state| {
+                    state.begin_trip(limit);
+                    Ok(())
+                });
+                self.block_at(site, |next| body(Loop { exit, next }, given));
+            };
+            let (stmts, ()) = self.scope(site, trip, |_, ()| Ok(()))?;
+            self.edit_at(site, |state| {
+                state.push(Stmt::Loop(label, stmts));
+                Ok(R::of(state, state.results[label].iter().copied()))
+            })
+        };
+        describe().unwrap_or_else(R::void)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct TripLimit {
+    begun: SlotId,
+    most: u64,
+}
+
+impl State {
+    fn enter_loop(
+        &mut self,
+        hints: Hints,
+        results: &[Type],
+    ) -> Result<(LabelId, Option<TripLimit>), ErrorKind> {
+        let label = self.label(results);
+        if let Some(n) = hints.unroll {
+            let trips = usize::try_from(n).ok().filter(|&trips| trips > 0);
+            let trips =
+                trips.ok_or_else(|| ErrorKind::invalid(format!("cannot unroll {n} times")))?;
+            limits::UNROLL.admit(trips)?;
+            self.plan.labels[label].unroll = Some(trips);
+        }
+        let limit = hints.max_trips.map(|n| -> Result<_, ErrorKind> {
+            let most = u64::try_from(n).map_err(|_| {
+                ErrorKind::invalid(format!("a loop cannot be limited to {n} trips"))
+            })?;
+            Ok(TripLimit { begun: self.counter(0), most })
+        });
+        Ok((label, limit.transpose()?))
+    }
+
+    fn leave_unless(&mut self, condition: Operand, exit: Label<()>) -> Result<(), ErrorKind> {
+        let (fails, exit) = (self.unary(UnaryOp::Not, condition), exit.get(self)?);
+        self.when(BranchKind::Written, fails, |state| state.jump(exit));
+        Ok(())
+    }
+
+    fn take_and_advance<T>(&mut self, next: SlotId) -> Val<T> {
+        let current = self.define(self.plan.slots[next].ty, |slot| Instr::copy(slot, next));
+        self.set_to_sum(next, next, 1);
+        Val::new(self, current.into())
+    }
+
+    fn counter(&mut self, initial: u64) -> SlotId {
+        self.define(Type::U64, |slot| Instr::copy(slot, Operand::of(initial)))
+    }
+
+    fn set_to_sum(&mut self, slot: SlotId, base: SlotId, amount: u64) {
+        let amount = Const::new(self.plan.slots[base].ty, amount);
+        self.emit(Instr::Assign(slot, Expr::Binary(BinaryOp::Add, base.into(), amount.into())));
+    }
+
+    pub(super) fn set_alarms(&mut self, watch: Watch) {
+        let next_poll = watch.cancel.then(|| self.counter(0));
+        let deadline = watch.timeout.map(|timeout| {
+            // A quarter of the range is over a century, and leaves the sum room.
+            let nanoseconds =
+                u64::try_from(timeout.as_nanos()).unwrap_or(u64::MAX).min(u64::MAX / 4);
+            let deadline = self.define(Type::U64, Instr::Clock);
+            self.set_to_sum(deadline, deadline, nanoseconds);
+            (deadline, timeout)
+        });
+        self.alarms = Alarms { next_poll, deadline };
+    }
+
+    fn begin_trip(&mut self, limit: Option<TripLimit>) {
+        if let Some(TripLimit { begun, most }) = limit {
+            let spent = self.binary(BinaryOp::Eq, begun.into(), Operand::of(most));
+            self.fail_if(spent, Fault::TripLimit(most), &[]);
+            self.set_to_sum(begun, begun, 1);
+        }
+        let Alarms { next_poll, deadline } = self.alarms;
+        let watching = Operand::of(next_poll.is_some() || deadline.is_some());
+        self.when(BranchKind::Poll, watching, |state| {
+            let now = state.define(Type::U64, Instr::Clock);
+            if let Some(next_poll) = next_poll {
+                let due = state.binary(BinaryOp::Le, next_poll.into(), now.into());
+                state.when(BranchKind::Written, due, |state| {
+                    state.set_to_sum(next_poll, now, NANOSECONDS_BETWEEN_POLLS);
+                    let cancelled =
+                        state.define(Type::Bool, |slot| Instr::Peek(slot, Word::Cancel));
+                    state.fail_if(cancelled.into(), Fault::Cancelled, &[]);
+                });
+            }
+            if let Some((deadline, timeout)) = deadline {
+                let late = state.binary(BinaryOp::Lt, deadline.into(), now.into());
+                state.fail_if(late, Fault::Timeout(timeout), &[]);
+            }
+        });
+    }
+}

@@ -1,0 +1,150 @@
+//! Where graphs run and buffers live.
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+use cudarc::driver::{CudaContext, CudaStream};
+
+use crate::driver::{Context, Failure, Stream, Version};
+use crate::error::{At, ErrorKind, Result};
+
+/// A stream on a GPU, or the host. Clones are the same device.
+///
+/// Its `Display` says which, and why [`auto`](Self::auto) chose the host if it did.
+#[derive(Clone)]
+pub struct Device(Kind);
+
+#[derive(Clone)]
+enum Kind {
+    Cuda(Arc<Stream>),
+    Host { fallback: Option<Arc<str>> },
+}
+
+impl Device {
+    /// A new stream on the first GPU if there is one that can run graphs, and otherwise the host.
+    ///
+    /// The choice of the host is logged as a warning, and [`fallback_reason`](Self::fallback_reason)
+    /// says why it was made.
+    ///
+    /// # Errors
+    ///
+    /// If there is such a GPU, but it fails.
+    #[track_caller]
+    pub fn auto() -> Result<Self> {
+        let usable = Self::first_stream().and_then(|stream| {
+            stream
+                .context
+                .driver
+                .require(Version::CONDITIONAL_NODES, "a driver for CUDA")
+                .map(|()| stream)
+        });
+        match usable {
+            Ok(stream) => Ok(Self(Kind::Cuda(stream.into()))),
+            Err(ErrorKind::Unavailable { needed, found }) => {
+                let reason = format!("a GPU needs {needed}, but found {found}");
+                tracing::warn!(reason, "running on the host");
+                Ok(Self(Kind::Host { fallback: Some(reason.into()) }))
+            }
+            Err(kind) => Err(kind.at(Location::caller())),
+        }
+    }
+
+    /// A new stream on the first GPU.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unavailable`] if there is no driver or no GPU, or either is too old.
+    #[track_caller]
+    pub fn first_gpu() -> Result<Self> {
+        Self::first_stream().map(|stream| Self(Kind::Cuda(stream.into()))).at(Location::caller())
+    }
+
+    /// Your cudarc stream. Graphs are launched on it, in order with your other work there.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unavailable`] if the driver or the GPU is too old.
+    #[track_caller]
+    pub fn cuda(stream: Arc<CudaStream>) -> Result<Self> {
+        Stream::new(stream).map(|stream| Self(Kind::Cuda(stream.into()))).at(Location::caller())
+    }
+
+    /// The host, where kernels run as their `#[host]` twins.
+    #[must_use]
+    pub fn host() -> Self {
+        Self(Kind::Host { fallback: None })
+    }
+
+    /// The cudarc stream, or `None` on the host.
+    #[must_use]
+    pub fn stream(&self) -> Option<&Arc<CudaStream>> {
+        self.gpu().map(|stream| &stream.cudarc)
+    }
+
+    /// Why [`auto`](Self::auto) chose the host, if it did.
+    #[must_use]
+    pub fn fallback_reason(&self) -> Option<&str> {
+        match &self.0 {
+            Kind::Host { fallback } => fallback.as_deref(),
+            Kind::Cuda(_) => None,
+        }
+    }
+
+    fn first_stream() -> Result<Stream, ErrorKind> {
+        Stream::new(Context::first()?.new_stream().map_err(Failure::during("cuStreamCreate"))?)
+    }
+
+    pub(crate) fn gpu(&self) -> Option<&Arc<Stream>> {
+        match &self.0 {
+            Kind::Cuda(stream) => Some(stream),
+            Kind::Host { .. } => None,
+        }
+    }
+
+    /// See [`Stream::ready`].
+    pub(crate) fn ready(&self) -> Result<(), ErrorKind> {
+        self.gpu().map_or(Ok(()), |stream| stream.ready())
+    }
+
+    /// The context that its memory belongs to, or `None` for the host.
+    pub(crate) fn context(&self) -> Option<&CudaContext> {
+        self.gpu().map(|stream| &*stream.context.cudarc)
+    }
+
+    /// Makes sure that `name`, which belongs to `home`, can be used here.
+    pub(crate) fn admit(&self, name: &str, home: Option<&CudaContext>) -> Result<(), ErrorKind> {
+        if self.context().map(CudaContext::cu_ctx) == home.map(CudaContext::cu_ctx) {
+            return Ok(());
+        }
+        let describe = |context: Option<&CudaContext>| {
+            context.map_or_else(
+                || "the host".to_owned(),
+                |context| format!("GPU {} (context {:p})", context.ordinal(), context.cu_ctx()),
+            )
+        };
+        Err(ErrorKind::WrongDevice {
+            name: name.to_owned(),
+            expected: describe(self.context()),
+            found: describe(home),
+        })
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Kind::Cuda(stream) => {
+                write!(f, "cuda ({}, CUDA {})", stream.context.name, stream.context.driver)
+            }
+            Kind::Host { fallback: Some(reason) } => write!(f, "host ({reason})"),
+            Kind::Host { fallback: None } => f.write_str("host"),
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,105 @@
+//! A kernel with its shape and arguments, as the driver takes them.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use cudarc::driver::sys;
+
+use super::{Function, Outcome, Stream, call};
+use crate::kernel::Shape;
+use crate::scalar::Blob;
+
+/// A kernel's arguments. It is refilled for each launch, and stops allocating once it has grown.
+#[derive(Default)]
+pub(crate) struct Params {
+    bytes: Vec<MaybeUninit<u8>>,
+    starts: Vec<usize>,
+    /// Addresses within `bytes`, kept as integers so that this can be sent between threads.
+    pointers: Vec<usize>,
+}
+
+impl Params {
+    pub(crate) fn clear(&mut self) {
+        self.bytes.clear();
+        self.starts.clear();
+    }
+
+    pub(crate) fn push(&mut self, bytes: &[MaybeUninit<u8>]) {
+        self.starts.push(self.bytes.len());
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    pub(crate) fn push_word(&mut self, word: u64) {
+        self.push(Blob::bytes_of(&word));
+    }
+
+    /// A pointer to each argument, valid until the next change.
+    fn pointers(&mut self) -> *mut *mut c_void {
+        let base = self.bytes.as_mut_ptr().expose_provenance();
+        self.pointers.clear();
+        self.pointers.extend(self.starts.iter().map(|start| base + start));
+        self.pointers.as_mut_ptr().cast()
+    }
+}
+
+pub(crate) struct Launch<'l> {
+    pub(crate) function: &'l Function,
+    pub(crate) shape: Shape,
+    pub(crate) params: &'l mut Params,
+}
+
+/// Writes the fields that the driver's structs for a kernel node all have.
+macro_rules! node_params {
+    ($launch:expr, $name:ident) => {{
+        let Shape { grid, block, shared_bytes } = $launch.shape;
+        sys::$name {
+            func: $launch.function.raw,
+            gridDimX: grid[0],
+            gridDimY: grid[1],
+            gridDimZ: grid[2],
+            blockDimX: block[0],
+            blockDimY: block[1],
+            blockDimZ: block[2],
+            sharedMemBytes: shared_bytes,
+            kernelParams: $launch.params.pointers(),
+            extra: ptr::null_mut(),
+            kern: ptr::null_mut(),
+            ctx: ptr::null_mut(),
+        }
+    }};
+}
+
+impl Launch<'_> {
+    pub(super) fn for_new_node(&mut self) -> sys::CUDA_KERNEL_NODE_PARAMS_v3 {
+        node_params!(self, CUDA_KERNEL_NODE_PARAMS_v3)
+    }
+
+    pub(super) fn for_update(&mut self) -> sys::CUDA_KERNEL_NODE_PARAMS {
+        node_params!(self, CUDA_KERNEL_NODE_PARAMS)
+    }
+
+    /// # Safety
+    ///
+    /// The arguments must be what the kernel needs, and stay valid until it has been waited for.
+    pub(crate) unsafe fn enqueue(self, stream: &Stream) -> Outcome {
+        let Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes } = self.shape;
+        let (function, params) = (self.function.raw, self.params.pointers());
+        // SAFETY: the caller vouches for the arguments, which the driver copies during the call.
+        unsafe {
+            call!(cuLaunchKernel(
+                function,
+                gx,
+                gy,
+                gz,
+                bx,
+                by,
+                bz,
+                shared_bytes,
+                stream.raw(),
+                params,
+                ptr::null_mut()
+            ))
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Every call to the CUDA driver and to NVRTC, behind one owning type per handle.
+
+mod context;
+mod graph;
+mod launch;
+mod live;
+mod memory;
+mod module;
+pub(crate) mod nvrtc;
+mod release;
+mod stream;
+
+use cudarc::driver::sys::CUresult;
+
+pub(crate) use context::{Context, Version};
+pub(crate) use graph::{
+    Body, ConditionHandle, Dependency, Executable, Graph, NodeHandle, NodeSpec,
+};
+pub(crate) use launch::{Launch, Params};
+pub use live::Live;
+pub(crate) use live::{Counted, Counter};
+pub(crate) use memory::{DeviceMemory, PinnedMemory};
+pub(crate) use module::{Function, Module};
+pub(crate) use release::{collecting_failures, report};
+pub(crate) use stream::{Event, Stream};
+
+use crate::error::ErrorKind;
+
+/// A failed driver call. cudarc's own error panics when it is printed with no driver loaded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Failure {
+    pub(crate) call: &'static str,
+    pub(crate) code: CUresult,
+}
+
+pub(crate) type Outcome<T = ()> = Result<T, Failure>;
+
+/// Calls a function of the driver, and keeps its name for the error.
+macro_rules! call {
+    ($function:ident($($arg:expr),* $(,)?)) => {
+        $crate::driver::Failure::check(stringify!($function), cudarc::driver::sys::$function($($arg),*))
+    };
+}
+use call;
+
+/// Whether cudarc can reach the library behind its bindings `$sys`, without which it panics.
+macro_rules! is_reachable {
+    ($($sys:ident)::+) => {{
+        /// cudarc has its own, which the glob puts first, unless the library is linked in.
+        #[allow(dead_code)]
+        unsafe fn is_culib_present() -> bool {
+            true
+        }
+        {
+            #[allow(clippy::wildcard_imports, unused_imports)]
+            use $($sys)::+::*;
+            // SAFETY: this loads one of NVIDIA's libraries, whose initialisers are trusted.
+            unsafe { is_culib_present() }
+        }
+    }};
+}
+use is_reachable;
+
+impl Failure {
+    fn check(call: &'static str, code: CUresult) -> Outcome {
+        if code == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(Self { call, code }) }
+    }
+
+    /// Names the step that an error of cudarc's came from.
+    pub(crate) fn during(call: &'static str) -> impl Fn(cudarc::driver::DriverError) -> Self {
+        move |error| Self { call, code: error.0 }
+    }
+}
+
+impl From<Failure> for ErrorKind {
+    fn from(Failure { call, code }: Failure) -> Self {
+        let (name, code) = (format!("{code:?}"), code as u32);
+        match code {
+            // Illegal address, launch timeout, device assert, and the hardware's other exceptions.
+            700 | 702 | 710 | 714..=719 => Self::ContextLost { call, code, name },
+            _ => Self::Driver { call, code, name },
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The one error type, and the place in the user's source that it points to.
+
+use std::fmt;
+use std::panic::Location;
+use std::time::Duration;
+
+/// A place in the user's source.
+pub(crate) type Site = &'static Location<'static>;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, and at which line of your source.
+///
+/// Unless the kind is [`ErrorKind::ContextLost`], the device and the graph stay usable.
+pub struct Error {
+    kind: Box<ErrorKind>,
+    site: Site,
+}
+
+impl Error {
+    /// What went wrong.
+    #[must_use]
+    pub fn kind(&self) -> &ErrorKind {
+        &self.kind
+    }
+
+    /// The statement, declaration or call that it went wrong at.
+    #[must_use]
+    pub fn location(&self) -> &'static Location<'static> {
+        self.site
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {}", self.site.file(), self.site.line(), self.kind)
+    }
+}
+
+/// The same as `Display`, since `unwrap` and a failing `main` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.kind.source()
+    }
+}
+
+/// The kinds of [`Error`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message says what its fields hold")]
+pub enum ErrorKind {
+    /// The machine lacks a driver, a device, a library, or a version of one.
+    #[error("this needs {needed}, but found {found}")]
+    Unavailable { needed: String, found: String },
+
+    /// A driver call failed.
+    #[error("{call} failed with {name} ({code})")]
+    Driver { call: &'static str, code: u32, name: String },
+
+    /// A kernel faulted. The driver refuses all further work in this context.
+    #[error("{call} reported {name} ({code}): the context is lost until the process ends")]
+    ContextLost { call: &'static str, code: u32, name: String },
+
+    /// An allocation failed. `free` is known for a GPU's memory only.
+    #[error("out of memory for `{name}`: asked for {bytes} bytes{}", free_bytes(*.free))]
+    OutOfMemory { name: String, bytes: u128, free: Option<usize> },
+
+    /// NVRTC or the driver rejected a kernel's source.
+    #[error("`{module}` does not compile:\n{log}")]
+    Compile { module: String, log: String },
+
+    /// A kernel's declaration disagrees with its code.
+    #[error("the declaration of `{kernel}` does not match its code: {reason}")]
+    Declaration { kernel: String, reason: String },
+
+    /// A launch shape or least length is negative, overflows, or is past the device's limits.
+    #[error("`{kernel}` cannot be launched: {reason}")]
+    Launch { kernel: String, reason: String },
+
+    /// The host executor was given a kernel that has no Rust twin.
+    #[error("`{kernel}` cannot run on the host: give its declaration a `#[host(function)]`")]
+    NoHostTwin { kernel: String },
+
+    /// A buffer's length is not the declared one.
+    #[error("`{name}` must have {expected} elements, but has {found}")]
+    Length { name: String, expected: usize, found: usize },
+
+    /// A kernel was given a buffer shorter than its declaration asks for.
+    #[error("`{parameter}` of `{kernel}` needs at least {needed} elements, but has {found}")]
+    TooShort { kernel: String, parameter: String, needed: usize, found: usize },
+
+    /// A range does not lie within its buffer.
+    #[error("the range {start}..{end} is out of bounds for `{name}`, which has {len} elements")]
+    Range { name: String, start: i128, end: i128, len: usize },
+
+    /// Two arguments of one call overlap, and one of them is `&mut`.
+    #[error("`{name}` is passed twice to `{callee}`, once as `&mut`, and the two overlap")]
+    Aliased { callee: String, name: String },
+
+    /// A buffer or stream belongs to another device or context.
+    #[error("`{name}` is on {found}, but the graph runs on {expected}")]
+    WrongDevice { name: String, expected: String, found: String },
+
+    /// The stream is being captured, so work given to it would not run.
+    #[error("the stream is being captured: end the capture first, or use another stream")]
+    StreamIsCapturing,
+
+    /// A value or a use of the API that makes no sense.
+    #[error("{reason}")]
+    Invalid { reason: String },
+
+    /// The graph is past one of the stated limits.
+    #[error("the graph has more than {limit} {what}")]
+    Limit { what: &'static str, limit: usize },
+
+    /// The graph divided an integer by zero.
+    #[error("attempt to divide by zero")]
+    DivisionByZero,
+
+    /// The graph indexed past a buffer's end.
+    #[error("index {index} is out of bounds for `{name}`, which has {len} elements")]
+    Index { name: String, index: i128, len: usize },
+
+    /// A loop reached its `#[max_trips]`.
+    #[error("the loop did not end within {limit} trips")]
+    TripLimit { limit: u64 },
+
+    /// A run took longer than its timeout.
+    #[error("the run did not end within {limit:?}")]
+    Timeout { limit: Duration },
+
+    /// A run was cancelled.
+    #[error("the run was cancelled")]
+    Cancelled,
+}
+
+fn free_bytes(free: Option<usize>) -> String {
+    free.map(|free| format!(", and {free} are free")).unwrap_or_default()
+}
+
+impl ErrorKind {
+    pub(crate) fn at(self, site: Site) -> Error {
+        Error { kind: Box::new(self), site }
+    }
+
+    pub(crate) fn invalid(reason: impl Into<String>) -> Self {
+        Self::Invalid { reason: reason.into() }
+    }
+
+    pub(crate) fn unavailable(needed: impl Into<String>, found: impl Into<String>) -> Self {
+        Self::Unavailable { needed: needed.into(), found: found.into() }
+    }
+}
+
+/// Points an error at the user's source.
+pub(crate) trait At<T> {
+    fn at(self, site: Site) -> Result<T>;
+}
+
+impl<T, E: Into<ErrorKind>> At<T> for Result<T, E> {
+    fn at(self, site: Site) -> Result<T> {
+        self.map_err(|error| error.into().at(site))
+    }
+}

@@ -1,0 +1,169 @@
+//! Compiles, checks, rewrites and loads the kernels that work runs.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::driver::{Context, Function, Module, Version, nvrtc};
+use crate::error::{At, ErrorKind, Result};
+use crate::kernel::{Code, KernelDef, Source, SourceId};
+use crate::passes::{Rewrite, Target};
+use crate::plan::{Arg, Op, Plan, Work};
+use crate::ptx::BuiltIn;
+use crate::splice::{Splice, splice};
+
+static BUILT_INS: Mutex<BTreeMap<BuiltIn, Arc<Source>>> = Mutex::new(BTreeMap::new());
+
+/// An entry of a source.
+pub(super) struct Entry {
+    source: Arc<Source>,
+    name: &'static str,
+}
+
+impl Entry {
+    /// `None` for a recording.
+    pub(super) fn of(plan: &Plan, work: &Work) -> Option<Self> {
+        let built_in = match work.op {
+            Op::Kernel(id) => return Some(Self::declared(&plan.kernels[id])),
+            Op::Recorded(_) => return None,
+            Op::Copy => BuiltIn::Copy,
+            Op::Exchange => BuiltIn::Exchange,
+            Op::Fill => {
+                let element = work.element(plan)?;
+                let by_value = matches!(work.args.last(), Some(Arg::Value(..)));
+                BuiltIn::Fill { size: element.size, unit: element.align.min(8), by_value }
+            }
+        };
+        let mut sources = BUILT_INS.lock().unwrap_or_else(PoisonError::into_inner);
+        let source = sources
+            .entry(built_in)
+            .or_insert_with(|| Source::new(built_in.entry(), Code::ptx(&built_in.ptx())));
+        Some(Self { source: Arc::clone(source), name: built_in.entry() })
+    }
+
+    fn declared(def: &KernelDef) -> Self {
+        Self { source: Arc::clone(&def.source), name: def.name() }
+    }
+
+    pub(super) fn key(&self) -> (SourceId, &'static str) {
+        (self.source.id, self.name)
+    }
+
+    /// Loads it with `changes`, which the target has allowed.
+    pub(super) fn function(
+        &self,
+        context: &Context,
+        changes: &Splice,
+    ) -> Result<Function, ErrorKind> {
+        let Source { name: file, code, .. } = &*self.source;
+        if let Code::Function(function) = code {
+            return Ok(Function::from_cudarc(function)?);
+        }
+        let rewritten = (*changes != Splice::default()).then(|| (self.name, changes.clone()));
+        let is_rewritten = rewritten.is_some();
+        let module = context.module(&self.source, rewritten, || match code {
+            // SAFETY: `Module::bind`'s caller has vouched for the image.
+            Code::Cubin(image) => unsafe { Module::load(context, file, image) },
+            _ if is_rewritten => {
+                let ptx = self.rewrite(context, changes).map_err(|why| ErrorKind::Compile {
+                    module: file.to_string(),
+                    log: format!("`{}` {why}", self.name),
+                })?;
+                Module::from_ptx(context, file, &ptx)
+            }
+            _ => Module::from_ptx(context, file, &self.ptx(context)?.unwrap_or_default()),
+        })?;
+        module.function(self.name)?.ok_or_else(|| ErrorKind::Declaration {
+            kernel: self.name.to_owned(),
+            reason: format!("`{file}` has no kernel of that name (is it `extern \"C\"`?)"),
+        })
+    }
+
+    /// The rewritten PTX, or a clause that says why there is none.
+    fn rewrite(&self, context: &Context, changes: &Splice) -> Result<String, String> {
+        let ptx = self.ptx(context).map_err(|error| format!("has no PTX: {error}"))?;
+        splice(&ptx.ok_or("comes with no PTX to rewrite")?, self.name, changes)
+            .map_err(|refusal| format!("cannot be rewritten: {refusal}"))
+    }
+
+    fn ptx(&self, context: &Context) -> Result<Option<Arc<str>>, ErrorKind> {
+        let (text, headers, options, compiled) = match &self.source.code {
+            Code::Cuda { text, headers, options, compiled } => (text, headers, options, compiled),
+            Code::Ptx(ptx) => return Ok(Some(Arc::clone(ptx))),
+            Code::Cubin(_) | Code::Function(_) => return Ok(None),
+        };
+        let mut compiled = compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let architecture = context.capability.0 * 10 + context.capability.1;
+        if !compiled.contains_key(&architecture) {
+            let ptx =
+                nvrtc::compile(&self.source.name, text, headers, options, context.capability)?;
+            compiled.insert(architecture, ptx.into());
+        }
+        Ok(compiled.get(&architecture).cloned())
+    }
+}
+
+/// Loads a declared kernel as it is, and holds its declaration to what the driver says of it.
+fn load(context: &Context, def: &KernelDef) -> Result<Function, ErrorKind> {
+    let function = Entry::declared(def).function(context, &Splice::default())?;
+    if context.driver < Version::PARAMETER_INFO {
+        tracing::warn!(kernel = def.name(), "this driver is too old to check the declaration");
+        return Ok(function);
+    }
+    let sizes = function.parameter_sizes()?;
+    let differing =
+        def.params.iter().zip(&sizes).enumerate().find(|(_, (param, size))| param.size() != **size);
+    let reason = if sizes.len() != def.params.len() {
+        format!("it has {} parameters, and the code takes {}", def.params.len(), sizes.len())
+    } else if let Some((position, (param, size))) = differing {
+        format!(
+            "`{}` has {} bytes, and the code takes {size}",
+            def.param_name(position),
+            param.size()
+        )
+    } else {
+        return Ok(function);
+    };
+    Err(ErrorKind::Declaration { kernel: def.name().to_owned(), reason })
+}
+
+type Verdicts = BTreeMap<((SourceId, &'static str), Rewrite), Result<(), String>>;
+
+/// Tries each rewrite on a kernel's PTX before it allows it.
+pub(crate) struct GpuTarget<'t> {
+    context: &'t Context,
+    launches_early: bool,
+    verdicts: RefCell<Verdicts>,
+}
+
+impl<'t> GpuTarget<'t> {
+    /// Loads and checks each of the plan's kernels. `as_graph` is whether edges can be early.
+    pub(crate) fn new(context: &'t Context, plan: &Plan, as_graph: bool) -> Result<Self> {
+        for def in plan.kernels.values() {
+            load(context, def).at(def.site)?;
+        }
+        let launches_early = as_graph && context.capability >= Version::EARLY_LAUNCH_DEVICE;
+        Ok(Self { context, launches_early, verdicts: RefCell::default() })
+    }
+}
+
+impl Target for GpuTarget<'_> {
+    fn allows(&self, plan: &Plan, work: &Work, rewrite: Rewrite) -> Result<(), String> {
+        let entry = Entry::of(plan, work).ok_or(super::RECORDED)?;
+        let attempt = || {
+            let changes = match rewrite {
+                Rewrite::Guard => Splice { guard: true, ..Splice::default() },
+                Rewrite::Early => Splice { early: true, ..Splice::default() },
+                Rewrite::Rebase(position) => {
+                    Splice { rebased: vec![position], ..Splice::default() }
+                }
+            };
+            entry.rewrite(self.context, &changes).map(drop)
+        };
+        self.verdicts.borrow_mut().entry((entry.key(), rewrite)).or_insert_with(attempt).clone()
+    }
+
+    fn launches_early(&self) -> bool {
+        self.launches_early
+    }
+}

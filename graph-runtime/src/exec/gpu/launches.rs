@@ -1,0 +1,142 @@
+//! Each kernel node of a schedule as a launch: its function, its shape and its arguments.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::code::Entry;
+use crate::driver::{ConditionHandle, Context, Function, Launch, Module, Params};
+use crate::error::{At, ErrorKind, Result};
+use crate::exec::Program;
+use crate::ids::Table;
+use crate::kernel::{Datum, Shape};
+use crate::plan::{ConditionId, Node, NodeId, NodeKind, Op, ScalarInput};
+use crate::ptx::{ScalarModule, Steering};
+use crate::splice::Splice;
+
+pub(super) struct Launches {
+    /// `None` for a conditional and a recording.
+    functions: Table<NodeId, Option<Function>>,
+    /// Unused, and so zero, where the host steers.
+    pub(super) conditions: Table<ConditionId, ConditionHandle>,
+    params: Params,
+}
+
+impl Launches {
+    pub(super) fn load(context: &Context, program: &Program, steering: Steering) -> Result<Self> {
+        let Program { plan, schedule, site, .. } = program;
+        let mut functions = schedule.nodes.map(|()| None);
+        let (mut scalars, mut generated, mut loaded) =
+            (ScalarModule::new(steering), Vec::new(), BTreeMap::new());
+        for node in schedule.root.all_nodes() {
+            match node.kind {
+                NodeKind::Scalars(id) => {
+                    generated.push((
+                        node.id,
+                        scalars.add(plan, &schedule.scalar_kernels[id], node.early),
+                    ));
+                }
+                NodeKind::Work { id, guard } => {
+                    let Some(entry) = Entry::of(plan, &plan.works[id]) else { continue };
+                    let rebased =
+                        plan.works[id].rebased(plan).map(|(position, _)| position).collect();
+                    let key = (
+                        entry.key(),
+                        Splice { guard: guard.is_some(), early: node.early, rebased },
+                    );
+                    if !loaded.contains_key(&key) {
+                        loaded.insert(key.clone(), entry.function(context, &key.1).at(node.site)?);
+                    }
+                    functions[node.id] = loaded.get(&key).cloned();
+                }
+                NodeKind::Conditional(_) => {}
+            }
+        }
+        if let Some(ptx) = scalars.finish() {
+            let module =
+                Arc::new(Module::from_ptx(context, "the graph's scalar code", &ptx).at(site)?);
+            for (id, name) in generated {
+                let missing =
+                    || ErrorKind::invalid(format!("the generated kernel `{name}` did not load"));
+                functions[id] =
+                    Some(module.function(&name).at(site)?.ok_or_else(missing).at(site)?);
+            }
+        }
+        let conditions = schedule.conditions.map(|()| ConditionHandle::default());
+        Ok(Self { functions, conditions, params: Params::default() })
+    }
+
+    /// Whether the node's launch differs from what it was before the bindings changed.
+    pub(super) fn has_changed(program: &Program, node: &NodeKind) -> bool {
+        let bindings = &program.bindings;
+        match *node {
+            NodeKind::Scalars(id) => {
+                program.schedule.scalar_kernels[id].inputs.iter().any(|input| match *input {
+                    ScalarInput::Uniform(id) => bindings.values.uniforms[id].changed,
+                    ScalarInput::Address(id) => bindings.values.addresses[id].changed,
+                    ScalarInput::Condition(_) => false,
+                })
+            }
+            NodeKind::Work { id, .. } => bindings.works[id].changed,
+            NodeKind::Conditional(_) => false,
+        }
+    }
+
+    /// The node's launch, or `None` if it is not a kernel. Its shape is checked, unless it is empty.
+    pub(super) fn of<'l>(
+        &'l mut self,
+        context: &Context,
+        program: &Program,
+        node: &Node,
+    ) -> Result<Option<Launch<'l>>, ErrorKind> {
+        let Self { functions, conditions, params } = self;
+        let Some(function) = &functions[node.id] else { return Ok(None) };
+        let (plan, values) = (&program.plan, &program.bindings.values);
+        params.clear();
+        let shape = match node.kind {
+            NodeKind::Scalars(id) => {
+                params.push_word(values.frame);
+                params.push_word(program.mailbox.address());
+                for input in &program.schedule.scalar_kernels[id].inputs {
+                    params.push_word(match *input {
+                        ScalarInput::Uniform(id) => values.uniforms[id].value.word(),
+                        ScalarInput::Address(id) => values.addresses[id].value,
+                        ScalarInput::Condition(id) => conditions[id].0,
+                    });
+                }
+                Shape::ONE_THREAD
+            }
+            NodeKind::Work { id, guard } => {
+                let (work, bound) = (&plan.works[id], &program.bindings.works[id].value);
+                for datum in &bound.args {
+                    match datum {
+                        Datum::Value(blob) => params.push(blob.bytes()),
+                        Datum::Memory { address, .. } => params.push_word(*address),
+                        Datum::Pending => unreachable!("only the builder has pending arguments"),
+                    }
+                }
+                if let (Some(element), Some(Datum::Memory { len, .. })) =
+                    (work.element(plan), bound.args.first())
+                {
+                    match work.op {
+                        Op::Fill => params.push_word(*len as u64),
+                        Op::Copy | Op::Exchange => params.push_word((len * element.size) as u64),
+                        Op::Kernel(_) | Op::Recorded(_) => {}
+                    }
+                }
+                let cells = work.rebased(plan).map(|(_, cell)| cell);
+                guard
+                    .into_iter()
+                    .chain(cells)
+                    .for_each(|slot| params.push_word(values.slot_address(slot)));
+
+                let shape = bound.shape.unwrap_or_default();
+                if !shape.is_empty() {
+                    function.admit(context, plan.name_of(work.op), shape)?;
+                }
+                shape
+            }
+            NodeKind::Conditional(_) => return Ok(None),
+        };
+        Ok(Some(Launch { function, shape, params }))
+    }
+}

@@ -1,0 +1,13 @@
+//! The two executors for a GPU, and what they share: loading kernels and laying out launches.
+
+mod code;
+mod graph;
+mod launches;
+mod stepwise;
+
+pub(crate) use code::GpuTarget;
+pub(crate) use graph::CudaGraph;
+pub(crate) use stepwise::Stepwise;
+
+/// Why a recording cannot be rewritten.
+pub(super) const RECORDED: &str = "is recorded by stream capture";

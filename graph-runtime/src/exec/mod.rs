@@ -1,0 +1,75 @@
+//! The executors, and the program that they all run.
+
+mod bindings;
+pub(crate) mod gpu;
+mod host;
+mod mailbox;
+mod walk;
+
+use std::sync::Arc;
+
+pub(crate) use bindings::Bindings;
+pub(crate) use host::{Host, HostTarget, Order};
+pub(crate) use mailbox::Mailbox;
+
+use crate::Device;
+use crate::driver::{self, Stream};
+use crate::error::{ErrorKind, Result, Site};
+use crate::ids::Table;
+use crate::kernel::Datum;
+use crate::plan::{Plan, RecordingId, Schedule};
+
+/// A compiled graph with its current arguments.
+pub(crate) struct Program {
+    pub(crate) recordings: Table<RecordingId, Box<dyn Recording>>,
+    pub(crate) plan: Plan,
+    pub(crate) schedule: Schedule,
+    pub(crate) bindings: Bindings,
+    pub(crate) mailbox: Arc<Mailbox>,
+    pub(crate) device: Device,
+    /// Where the graph was defined, for errors that no one statement causes.
+    pub(crate) site: Site,
+}
+
+/// One way to run a program.
+pub(crate) trait Executor: Send + std::any::Any {
+    /// Takes up what has changed in the bindings. If it fails, it is told of the same changes again.
+    fn update(&mut self, program: &mut Program) -> Result<()>;
+
+    /// Starts a run on the program's device. The run may be over when this returns.
+    ///
+    /// # Safety
+    ///
+    /// The bindings must be up to date, and what they point at must stay valid, and otherwise
+    /// unused, until the device's stream has been waited for. That holds if this fails, too.
+    unsafe fn start(&mut self, program: &mut Program) -> Result<()>;
+
+    /// Whether [`start`](Self::start) only enqueues the run.
+    fn is_asynchronous(&self) -> bool {
+        false
+    }
+
+    /// How often it has instantiated a CUDA graph for the whole program.
+    fn instantiations(&self) -> usize {
+        0
+    }
+}
+
+/// Work that code outside the plan describes: a library call or a capture block.
+///
+/// Its arguments are those of its [`Work`](crate::plan::Work), with their addresses final.
+pub(crate) trait Recording: Send {
+    /// Captures the work into a graph of its own that a conditional's body can hold.
+    ///
+    /// It is called at build and whenever an argument changes. What an earlier graph uses must
+    /// stay valid, as that graph may stand for another layout of the same call.
+    fn record(&mut self, stream: &Arc<Stream>, args: &[Datum]) -> Result<driver::Graph, ErrorKind>;
+
+    /// Finds at build whatever would keep [`run_on_host`](Self::run_on_host) from working.
+    fn check_on_host(&mut self, args: &[Datum]) -> Result<(), ErrorKind>;
+
+    /// # Safety
+    ///
+    /// The addresses must be of host memory that is valid, and unused elsewhere, during the call.
+    unsafe fn run_on_host(&mut self, args: &[Datum]) -> Result<(), ErrorKind>;
+}

@@ -1,0 +1,140 @@
+//! A graph before it is built, and the choices to make for it.
+
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::time::Duration;
+
+use super::Graph;
+use super::engine::Engine;
+use crate::builder::{Builder, Description, Inputs, Values, Watch};
+use crate::error::{ErrorKind, Result, Site};
+use crate::exec::Order;
+use crate::{Device, Passes};
+
+/// How a graph runs on a GPU. On the host it makes no difference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Executor {
+    /// As one CUDA graph, from one launch. This is the default.
+    Graph,
+    /// A kernel at a time, with the host deciding each branch: for profilers, for debugging, and
+    /// for drivers that have no conditional nodes.
+    Stepwise,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Options {
+    pub(super) watch: Watch,
+    pub(super) order: Order,
+    executor: Option<Executor>,
+    passes: Option<Passes>,
+}
+
+impl Options {
+    pub(super) fn executor(&self) -> Result<Executor, ErrorKind> {
+        let parse = |text: &str| match text {
+            "graph" => Some(Executor::Graph),
+            "stepwise" => Some(Executor::Stepwise),
+            _ => None,
+        };
+        choose(self.executor, "GRAPH_EXECUTOR", "`graph` or `stepwise`", parse)
+            .map(|chosen| chosen.unwrap_or(Executor::Graph))
+    }
+
+    pub(super) fn passes(&self) -> Result<Passes, ErrorKind> {
+        let valid = "`all`, `none`, or some of `guards,unroll,flatten,early-launch,scalars`";
+        choose(self.passes, "GRAPH_PASSES", valid, Passes::parse)
+            .map(|chosen| chosen.unwrap_or(Passes::ALL))
+    }
+}
+
+/// What the program has asked for, or else what the environment has.
+fn choose<T>(
+    asked: Option<T>,
+    variable: &str,
+    valid: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<Option<T>, ErrorKind> {
+    let Some(text) = std::env::var_os(variable).filter(|text| asked.is_none() && !text.is_empty())
+    else {
+        return Ok(asked);
+    };
+    let invalid =
+        || ErrorKind::invalid(format!("{variable} is `{}`, but must be {valid}", text.display()));
+    text.to_str().and_then(parse).map(Some).ok_or_else(invalid)
+}
+
+/// What [`graph!`](crate::graph) gives: a graph that is yet to be built for a device.
+#[must_use = "a definition does nothing until it is built and run"]
+pub struct Definition<'a, Params, Output> {
+    describe: Box<dyn FnOnce(Watch) -> Result<Description> + 'a>,
+    options: Options,
+    site: Site,
+    signature: PhantomData<fn(Params) -> Output>,
+}
+
+impl<'a, Params, Output> Definition<'a, Params, Output> {
+    /// A graph that `describe` writes with the [builder](crate::builder) when it is built.
+    ///
+    /// `describe` gives back the tuple of the parameters that it has declared, and the results.
+    #[track_caller]
+    pub fn new<I, R>(describe: impl FnOnce(&Builder<'a>) -> (I, R) + 'a) -> Self
+    where
+        I: Inputs<Params = Params>,
+        R: Values<Output = Output>,
+    {
+        let site = Location::caller();
+        // SAFETY: `build` alone calls this, and puts the description in a graph that lives within `'a`.
+        let describe = Box::new(move |watch| unsafe { Builder::describe(watch, site, describe) });
+        Self { describe, options: Options::default(), site, signature: PhantomData }
+    }
+
+    /// Lets [`Monitor::cancel`](crate::Monitor::cancel) stop a run.
+    ///
+    /// Loops look for a cancel once per round of unrolled trips, and no more than every 250 µs.
+    pub fn cancellable(mut self) -> Self {
+        self.options.watch.cancel = true;
+        self
+    }
+
+    /// Ends a run with [`ErrorKind::Timeout`] if a loop is still going after `limit`.
+    ///
+    /// Loops read the clock once per round of unrolled trips. A kernel is never interrupted.
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.options.watch.timeout = Some(limit);
+        self
+    }
+
+    /// Chooses the executor, in place of the environment variable `GRAPH_EXECUTOR`.
+    pub fn executor(mut self, executor: Executor) -> Self {
+        self.options.executor = Some(executor);
+        self
+    }
+
+    /// Chooses the passes, in place of the environment variable `GRAPH_PASSES`.
+    pub fn passes(mut self, passes: Passes) -> Self {
+        self.options.passes = Some(passes);
+        self
+    }
+
+    /// On the host, runs work that does not conflict in a random order, as a GPU may.
+    ///
+    /// Results that change with `seed` show that a twin does more than its declaration says.
+    pub fn shuffled(mut self, seed: u64) -> Self {
+        self.options.order = Order::Random { seed };
+        self
+    }
+
+    /// Compiles the graph for `device`, and allocates its scratch.
+    ///
+    /// # Errors
+    ///
+    /// Whatever depends on values and is wrong: a length, a range, a launch shape, a kernel's source,
+    /// a buffer of another device, the driver's version. Nothing is left behind.
+    pub fn build(self, device: &Device) -> Result<Graph<'a, Params, Output>> {
+        let _span = tracing::info_span!("build", file = self.site.file(), line = self.site.line())
+            .entered();
+        let description = (self.describe)(self.options.watch)?;
+        Engine::build(description, &self.options, device, self.site).map(Graph::new)
+    }
+}

@@ -1,0 +1,244 @@
+//! A built graph with its types erased: how it is put together, run and torn down.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::definition::{Executor as Choice, Options};
+use crate::Device;
+use crate::builder::Description;
+use crate::driver::{Event, Stream, report};
+use crate::error::{At, ErrorKind, Result, Site};
+use crate::exec::gpu::{CudaGraph, GpuTarget, Stepwise};
+use crate::exec::{Bindings, Executor, Host, HostTarget, Mailbox, Program};
+use crate::memory::{Allocation, Held, ViewMut};
+use crate::passes::{self, Remarks};
+use crate::plan::{Arg, BufferId, Op, Origin, Plan};
+use crate::scalar::{Const, ElementType};
+
+/// The teardown order is the order of these fields, after the wait in [`Drop`]: the executable, the
+/// graph and the modules; library handles; then memory.
+pub(super) struct Engine {
+    pub(super) executor: Box<dyn Executor>,
+    pub(super) program: Program,
+    pub(super) memory: Memory,
+    pub(super) remarks: Remarks,
+    pub(super) cancellable: bool,
+    flight: Flight,
+    /// Marks the end of a launch, where the caller may put more on the stream before it waits.
+    end: Option<Event>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flight {
+    Idle,
+    /// The stream has the run, and nothing after it.
+    OnStream,
+    /// The run ends at [`Engine::end`].
+    Marked,
+}
+
+/// The memory that a graph owns or has captured.
+pub(super) struct Memory {
+    owned: Vec<Allocation>,
+    pub(super) held: Vec<(BufferId, Held)>,
+    device: Device,
+}
+
+impl Engine {
+    pub(super) fn build(
+        description: Description,
+        options: &Options,
+        device: &Device,
+        site: Site,
+    ) -> Result<Self> {
+        let Description { mut plan, body, held, recordings } = description;
+        let mut memory = Memory { owned: Vec::new(), held, device: device.clone() };
+        let (choice, passes) = (options.executor().at(site)?, options.passes().at(site)?);
+        device.ready().at(site)?;
+
+        let (schedule, remarks) = match device.gpu() {
+            Some(stream) => {
+                let target = GpuTarget::new(&stream.context, &plan, choice == Choice::Graph)?;
+                passes::compile(&mut plan, body, &target, passes)?
+            }
+            None => passes::compile(&mut plan, body, &HostTarget, passes)?,
+        };
+
+        let mut bindings = memory.bind(&plan, site)?;
+        let _stand_in = stand_in(&plan, device, &mut bindings)?;
+        bindings.resolve_at_build(&plan)?;
+        let mailbox = Arc::new(Mailbox::new(device, plan.outputs).at(site)?);
+        let mut program =
+            Program { recordings, plan, schedule, bindings, mailbox, device: device.clone(), site };
+
+        let executor: Box<dyn Executor> = match (device.gpu(), choice) {
+            (Some(stream), Choice::Graph) => Box::new(CudaGraph::new(stream, &mut program)?),
+            (Some(stream), Choice::Stepwise) => Box::new(Stepwise::new(stream, &mut program)?),
+            (None, _) => Box::new(Host::new(&mut program, options.order)?),
+        };
+        program.bindings.settle_addresses();
+        let end = device.gpu().map(|stream| Event::new(&stream.context)).transpose().at(site)?;
+        Ok(Self {
+            executor,
+            program,
+            memory,
+            remarks,
+            cancellable: options.watch.cancel,
+            flight: Flight::Idle,
+            end,
+        })
+    }
+
+    /// Checks the arguments that have been bound, and gives the executor those that are new.
+    pub(super) fn prepare(&mut self, site: Site) -> Result<()> {
+        let program = &mut self.program;
+        if program.bindings.has_changed() {
+            let _span = tracing::trace_span!("update").entered();
+            program.bindings.resolve(&program.plan)?;
+            self.executor.update(program)?;
+            program.bindings.settle();
+        }
+        program.mailbox.reset();
+        if program.mailbox.take_cancel() { Err(ErrorKind::Cancelled.at(site)) } else { Ok(()) }
+    }
+
+    /// Runs to the end.
+    ///
+    /// # Safety
+    ///
+    /// [`prepare`](Self::prepare) must have succeeded, with arguments that are still borrowed.
+    pub(super) unsafe fn execute(&mut self, site: Site) -> Result<()> {
+        if let Some(stream) = self.program.device.gpu().filter(|_| !self.executor.is_asynchronous())
+        {
+            // This may be another thread than the one that prepared the run.
+            stream.context.bind().at(site)?;
+        }
+        self.flight = Flight::OnStream;
+        // SAFETY: the caller vouches for the arguments, and the wait follows whether or not this fails.
+        let started = unsafe { self.executor.start(&mut self.program) };
+        let ended = self.wait(site);
+        started.and(ended)
+    }
+
+    /// Enqueues the run of an asynchronous executor. If this fails, nothing is in flight.
+    ///
+    /// # Safety
+    ///
+    /// As for [`execute`](Self::execute), and the arguments must stay borrowed until after a wait.
+    pub(super) unsafe fn enqueue(&mut self, site: Site) -> Result<()> {
+        self.flight = Flight::OnStream;
+        // SAFETY: the caller vouches for the arguments.
+        let marked = unsafe { self.executor.start(&mut self.program) }.and_then(|()| {
+            let marker = self.end.as_ref().zip(self.program.device.gpu());
+            marker.map_or(Ok(()), |(end, stream)| end.record(stream)).at(site)
+        });
+        match marked {
+            Ok(()) => self.flight = Flight::Marked,
+            Err(_) => report(self.land()),
+        }
+        marked
+    }
+
+    /// Whether a run that was enqueued has ended.
+    pub(super) fn has_landed(&self) -> bool {
+        self.end.as_ref().is_none_or(Event::is_reached)
+    }
+
+    /// Waits for the run, and gives the error that stopped it, if one did.
+    pub(super) fn wait(&mut self, site: Site) -> Result<()> {
+        let landed = self.land();
+        // A cancel that came too late must not stop the next run.
+        self.program.mailbox.take_cancel();
+        landed.at(site)?;
+        self.program.mailbox.verdict(&self.program.plan)
+    }
+
+    /// When this returns nothing of the graph's runs any more, even if it fails.
+    fn land(&mut self) -> crate::driver::Outcome {
+        match (
+            std::mem::replace(&mut self.flight, Flight::Idle),
+            self.program.device.gpu(),
+            &self.end,
+        ) {
+            (Flight::Marked, Some(stream), Some(end)) => stream.finish_at(end),
+            (Flight::OnStream, Some(stream), _) => stream.finish(),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        report(self.land());
+    }
+}
+
+impl Memory {
+    /// Allocates the frame and the scratch, and finds the captured buffers.
+    fn bind(&mut self, plan: &Plan, site: Site) -> Result<Bindings> {
+        let device = &self.device;
+        let words: Vec<_> =
+            plan.slots.values().map(|slot| slot.constant.map_or(0, Const::word)).collect();
+        let frame =
+            Allocation::new(device, "scalars", words.len(), ElementType::of::<u64>()).at(site)?;
+        let mut bindings = Bindings::new(plan, frame.address);
+        self.owned.push(frame);
+
+        for (id, buffer) in
+            plan.buffers.iter().filter(|(_, buffer)| buffer.origin == Origin::Scratch)
+        {
+            let scratch =
+                Allocation::new(device, &buffer.name, buffer.len, buffer.element).at(buffer.site)?;
+            bindings.set_address(id, scratch.address);
+            self.owned.push(scratch);
+        }
+        for (id, held) in &mut self.held {
+            let buffer = &plan.buffers[*id];
+            bindings.set_address(*id, held.locate(&buffer.name, device).at(buffer.site)?);
+        }
+        // SAFETY: the frame is new, and has this many words.
+        let mut frame = unsafe { ViewMut::new(device, bindings.values.frame, words.len()) };
+        // This also waits out what is pending on the captured buffers. Nothing else can write them
+        // while the graph holds them, so no run has to look at them again.
+        frame.write(&words).at(site)?;
+        device.gpu().map_or(Ok(()), |stream| stream.finish()).at(site)?;
+        Ok(bindings)
+    }
+}
+
+/// Slices of cudarc's whose drop had to wait, as it would have ended up in an open capture.
+static PUT_OFF: Mutex<Vec<(Arc<Stream>, Box<dyn Send>)>> = Mutex::new(Vec::new());
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        let Some(stream) = self.device.gpu() else { return };
+        let slices = self.held.drain(..).filter_map(|(_, held)| held.into_stream_ordered());
+        let slices: Vec<_> = slices.map(|slice| (Arc::clone(stream), slice)).collect();
+        let mut put_off = PUT_OFF.lock().unwrap_or_else(PoisonError::into_inner);
+        put_off.extend(slices);
+        let is_free = |stream: &Stream| Stream::is_capturing(&stream.cudarc) != Ok(true);
+        for (stream, slice) in put_off.extract_if(.., |(stream, _)| is_free(stream)) {
+            stream.dispose(slice);
+        }
+    }
+}
+
+/// Libraries check addresses as they record, so parameters point at real memory while building.
+fn stand_in(plan: &Plan, device: &Device, bindings: &mut Bindings) -> Result<Option<Allocation>> {
+    let mut recorded = Vec::new();
+    for work in plan.works.values().filter(|work| matches!(work.op, Op::Recorded(_))) {
+        work.each_arg(|arg| {
+            if let Arg::Place(place, _) = arg {
+                recorded.push(place.pinned.unwrap_or(place.buffer));
+            }
+        });
+    }
+    recorded.retain(|&id| plan.buffers[id].origin == Origin::Parameter);
+    let buffers = recorded.iter().map(|&id| &plan.buffers[id]);
+    let Some(largest) = buffers.max_by_key(|buffer| buffer.len * buffer.element.size) else {
+        return Ok(None);
+    };
+    let memory =
+        Allocation::new(device, &largest.name, largest.len, largest.element).at(largest.site)?;
+    recorded.into_iter().for_each(|id| bindings.set_address(id, memory.address));
+    Ok(Some(memory))
+}

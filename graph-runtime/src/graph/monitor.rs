@@ -1,0 +1,51 @@
+//! Follows and cancels runs from outside.
+
+use std::panic::Location;
+use std::sync::{Arc, Weak};
+
+use super::engine::Engine;
+use crate::error::{ErrorKind, Result};
+use crate::exec::Mailbox;
+use crate::plan::Word;
+
+/// Follows and cancels the runs of one graph, from any thread. It does not keep the graph alive.
+#[derive(Clone, Debug)]
+pub struct Monitor {
+    mailbox: Weak<Mailbox>,
+    cancellable: bool,
+}
+
+impl Monitor {
+    pub(super) fn new(engine: &Engine) -> Self {
+        Self { mailbox: Arc::downgrade(&engine.program.mailbox), cancellable: engine.cancellable }
+    }
+
+    /// Ends the run in flight with [`ErrorKind::Cancelled`] or, if there is none, the next one.
+    ///
+    /// It does not wait. A run that ends before it sees the cancel gives its result as usual.
+    ///
+    /// # Errors
+    ///
+    /// If the graph was not built as [`cancellable`](crate::Definition::cancellable).
+    #[track_caller]
+    pub fn cancel(&self) -> Result<()> {
+        if !self.cancellable {
+            let reason = "this graph cannot be cancelled: call `cancellable()` before `build`";
+            return Err(ErrorKind::invalid(reason).at(Location::caller()));
+        }
+        self.cancel_if_able();
+        Ok(())
+    }
+
+    /// What the current or last run gave to `progress(..)` most recently, if it has.
+    #[must_use]
+    pub fn progress(&self) -> Option<f64> {
+        self.mailbox.upgrade()?.progress()
+    }
+
+    pub(super) fn cancel_if_able(&self) {
+        if let Some(mailbox) = self.mailbox.upgrade().filter(|_| self.cancellable) {
+            mailbox.set(Word::Cancel, 1);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Kernels as they are declared: their code, their contract and their host twin.
+
+pub mod checked;
+mod contract;
+mod source;
+mod twin;
+
+use std::sync::Arc;
+
+pub use contract::{Contract, ContractError, Dimensions, Extent};
+pub(crate) use contract::{Datum, Shape};
+pub use source::StaticSource;
+pub(crate) use source::{Code, Source, SourceId};
+pub use twin::TwinArgs;
+
+use crate::error::Site;
+use crate::plan::Access;
+use crate::scalar::ElementType;
+
+/// What `#[kernels]` makes of one function's declaration.
+#[derive(Debug)]
+pub struct Declaration {
+    /// The name of the entry in the module.
+    pub name: &'static str,
+    /// The parameters' names.
+    pub params: &'static [&'static str],
+    /// Checks the least lengths and gives the launch shape.
+    pub contract: fn(&mut Contract<'_>) -> Result<(), ContractError>,
+    /// Calls the `#[host]` function.
+    pub twin: Option<Twin>,
+}
+
+type Twin = fn(&mut TwinArgs<'_>) -> Result<(), ContractError>;
+
+/// A declaration joined to its code.
+pub(crate) struct KernelDef {
+    pub(crate) declaration: &'static Declaration,
+    pub(crate) source: Arc<Source>,
+    pub(crate) params: Vec<Param>,
+    /// Declared `safe fn`, so it touches no more than its declared lengths.
+    pub(crate) safe: bool,
+    pub(crate) site: Site,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Param {
+    pub(crate) element: ElementType,
+    /// `None` for a parameter passed by value.
+    pub(crate) access: Option<Access>,
+}
+
+impl Param {
+    /// The bytes that it takes in the kernel's parameter list.
+    pub(crate) fn size(&self) -> usize {
+        if self.access.is_some() { size_of::<u64>() } else { self.element.size }
+    }
+}
+
+impl KernelDef {
+    pub(crate) fn name(&self) -> &'static str {
+        self.declaration.name
+    }
+
+    pub(crate) fn param_name(&self, position: usize) -> &'static str {
+        self.declaration.params.get(position).copied().unwrap_or("_")
+    }
+}

@@ -1,0 +1,132 @@
+//! Untyped memory on a device, which frees itself.
+
+use std::alloc::{self, Layout};
+use std::ptr;
+
+use cudarc::driver::sys::CUresult;
+
+use crate::Device;
+use crate::driver::{Counted, Counter, DeviceMemory, Outcome, PinnedMemory, Stream};
+use crate::error::ErrorKind;
+use crate::scalar::ElementType;
+
+/// The driver aligns its allocations to this.
+const MOST_ALIGNMENT: usize = 256;
+
+/// The size of `len` elements, if a buffer can have it.
+pub(crate) fn byte_count(name: &str, len: usize, element: ElementType) -> Result<usize, ErrorKind> {
+    if element.size == 0 || element.align > MOST_ALIGNMENT {
+        return Err(ErrorKind::invalid(format!(
+            "`{name}` cannot hold `{}`: elements need a size, and an alignment of at most {MOST_ALIGNMENT}",
+            element.name
+        )));
+    }
+    let bytes = len as u128 * element.size as u128;
+    isize::try_from(bytes).map(isize::unsigned_abs).map_err(|_| ErrorKind::OutOfMemory {
+        name: name.to_owned(),
+        bytes,
+        free: None,
+    })
+}
+
+pub(crate) struct Allocation {
+    pub(crate) address: u64,
+    _owner: Option<Box<dyn Send + Sync>>,
+    _counted: Counted,
+}
+
+impl Allocation {
+    /// Memory that `device` computes in. On a GPU it is not initialised.
+    pub(crate) fn new(
+        device: &Device,
+        name: &str,
+        len: usize,
+        element: ElementType,
+    ) -> Result<Self, ErrorKind> {
+        Self::with(device, name, len, element, |stream, bytes| {
+            DeviceMemory::new(&stream.context, bytes)
+                .map(|memory| Self::own(memory.address, memory, bytes))
+        })
+    }
+
+    /// Zeroed memory that both `device` and the host can reach.
+    pub(crate) fn shared(
+        device: &Device,
+        name: &str,
+        len: usize,
+        element: ElementType,
+    ) -> Result<Self, ErrorKind> {
+        Self::with(device, name, len, element, |stream, bytes| {
+            PinnedMemory::new(&stream.context, bytes)
+                .map(|memory| Self::own(memory.address(), memory, bytes))
+        })
+    }
+
+    /// The address as a pointer, where the memory is the host's.
+    pub(crate) fn pointer<T>(&self) -> *mut T {
+        host_pointer(self.address)
+    }
+
+    fn with(
+        device: &Device,
+        name: &str,
+        len: usize,
+        element: ElementType,
+        on_gpu: impl FnOnce(&Stream, usize) -> Outcome<Self>,
+    ) -> Result<Self, ErrorKind> {
+        let bytes = byte_count(name, len, element)?;
+        let out_of_memory =
+            |free| ErrorKind::OutOfMemory { name: name.to_owned(), bytes: bytes as u128, free };
+        if bytes == 0 {
+            return Ok(Self {
+                address: MOST_ALIGNMENT as u64,
+                _owner: None,
+                _counted: Counter::Bytes.add(0),
+            });
+        }
+        let Some(stream) = device.gpu() else {
+            let memory =
+                HostMemory::new(bytes, element.align).ok_or_else(|| out_of_memory(None))?;
+            return Ok(Self::own(memory.address as u64, memory, bytes));
+        };
+        stream.context.bind()?;
+        on_gpu(stream, bytes).or_else(|failure| match failure.code {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
+                Err(out_of_memory(Some(stream.context.free_bytes()?)))
+            }
+            _ => Err(failure.into()),
+        })
+    }
+
+    fn own(address: u64, owner: impl Send + Sync + 'static, bytes: usize) -> Self {
+        Self { address, _owner: Some(Box::new(owner)), _counted: Counter::Bytes.add(bytes) }
+    }
+}
+
+/// The pointer that an address in the host's memory was made from.
+#[expect(clippy::cast_possible_truncation, reason = "it came from a `usize`")]
+pub(crate) fn host_pointer<T>(address: u64) -> *mut T {
+    ptr::with_exposed_provenance_mut(address as usize)
+}
+
+struct HostMemory {
+    address: usize,
+    layout: Layout,
+}
+
+impl HostMemory {
+    /// `bytes` must not be zero.
+    fn new(bytes: usize, align: usize) -> Option<Self> {
+        let layout = Layout::from_size_align(bytes, align).ok()?;
+        // SAFETY: the size is not zero.
+        let start = unsafe { alloc::alloc_zeroed(layout) };
+        (!start.is_null()).then(|| Self { address: start.expose_provenance(), layout })
+    }
+}
+
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        // SAFETY: this owns the memory, which was allocated with this layout.
+        unsafe { alloc::dealloc(ptr::with_exposed_provenance_mut(self.address), self.layout) };
+    }
+}

@@ -1,0 +1,77 @@
+//! cudarc's slices as buffers.
+
+use std::sync::Arc;
+
+use cudarc::driver::{
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop,
+};
+
+use super::{DeviceBuffer, DeviceBufferMut, Locate, LocateMut};
+use crate::Device;
+use crate::driver::Stream;
+use crate::error::ErrorKind;
+use crate::scalar::Element;
+
+/// Orders `device` after the slice's own stream, and then, through `pointer`, after its events.
+///
+/// The events alone would not do: an allocation records none, a read on one stream overwrites the
+/// event of a read on another, and the user may have turned them off.
+fn locate<'s>(
+    name: &str,
+    device: &'s Device,
+    home: &Arc<CudaStream>,
+    pointer: impl FnOnce(&'s CudaStream) -> (u64, SyncOnDrop<'s>),
+) -> Result<u64, ErrorKind> {
+    device.admit(name, Some(home.context()))?;
+    let stream: &Stream = device.gpu().expect("`admit` has refused the host");
+    stream.follow(home)?;
+    let (address, record_on_drop) = pointer(&stream.cudarc);
+    // It holds only references, and the event that it would record is one that nobody needs.
+    std::mem::forget(record_on_drop);
+    stream.take_parked_error()?;
+    Ok(address)
+}
+
+macro_rules! readable {
+    ($($slice:ty { $($more:item)* })*) => {$(
+        impl<T: Element> DeviceBuffer for $slice {
+            type Element = T;
+        }
+
+        impl<T: Element> Locate for $slice {
+            fn count(&self) -> usize {
+                self.len()
+            }
+
+            fn locate(&self, name: &str, device: &Device) -> Result<u64, ErrorKind> {
+                locate(name, device, self.stream(), |stream| self.device_ptr(stream))
+            }
+
+            $($more)*
+        }
+    )*};
+}
+
+macro_rules! writable {
+    ($($slice:ty),*) => {$(
+        impl<T: Element> DeviceBufferMut for $slice {}
+
+        impl<T: Element> LocateMut for $slice {
+            fn locate_mut(&mut self, name: &str, device: &Device) -> Result<u64, ErrorKind> {
+                let home = Arc::clone(self.stream());
+                locate(name, device, &home, |stream| self.device_ptr_mut(stream))
+            }
+        }
+    )*};
+}
+
+readable! {
+    CudaSlice<T> {
+        fn into_stream_ordered(self: Box<Self>) -> Option<Box<dyn Send>> {
+            Some(self)
+        }
+    }
+    CudaView<'_, T> {}
+    CudaViewMut<'_, T> {}
+}
+writable!(CudaSlice<T>, CudaViewMut<'_, T>);

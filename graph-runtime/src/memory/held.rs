@@ -1,0 +1,34 @@
+//! A buffer that a graph has captured.
+
+use super::{Locate, LocateMut};
+use crate::Device;
+use crate::error::ErrorKind;
+
+pub(crate) enum Held {
+    Shared(Box<dyn Locate>),
+    Exclusive(Box<dyn LocateMut>),
+}
+
+impl Held {
+    pub(crate) fn count(&self) -> usize {
+        match self {
+            Self::Shared(buffer) => buffer.count(),
+            Self::Exclusive(buffer) => buffer.count(),
+        }
+    }
+
+    pub(crate) fn locate(&mut self, name: &str, device: &Device) -> Result<u64, ErrorKind> {
+        match self {
+            Self::Shared(buffer) => buffer.locate(name, device),
+            Self::Exclusive(buffer) => buffer.locate_mut(name, device),
+        }
+    }
+
+    /// Drops it, unless that would enqueue work on a stream: then gives it back.
+    pub(crate) fn into_stream_ordered(self) -> Option<Box<dyn Send>> {
+        match self {
+            Self::Shared(buffer) => buffer.into_stream_ordered(),
+            Self::Exclusive(buffer) => buffer.into_stream_ordered(),
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! What the passes did to each loop, branch and swap, or why they did not.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use crate::error::Site;
+
+/// A set, since a statement that is unrolled or inlined many times is remarked on once.
+#[derive(Default)]
+pub(crate) struct Remarks(BTreeSet<(Site, String)>);
+
+impl Remarks {
+    pub(crate) fn add(&mut self, site: Site, remark: impl Into<String>) {
+        self.0.insert((site, remark.into()));
+    }
+}
+
+impl fmt::Display for Remarks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .iter()
+            .try_for_each(|(site, remark)| writeln!(f, "{}:{}: {remark}", site.file(), site.line()))
+    }
+}

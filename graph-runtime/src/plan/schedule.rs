@@ -1,0 +1,114 @@
+//! The body of a plan as nodes and edges: what every executor runs.
+
+use super::{BufferId, ConditionId, NodeId, ScalarKernelId, SlotId, Step, UniformId, WorkId};
+use crate::error::Site;
+use crate::ids::Table;
+
+#[derive(Default)]
+pub(crate) struct Schedule {
+    pub(crate) root: Block,
+    pub(crate) scalar_kernels: Table<ScalarKernelId, ScalarKernel>,
+    pub(crate) conditions: Table<ConditionId, ()>,
+    pub(crate) nodes: Table<NodeId, ()>,
+}
+
+/// Nodes in program order, so that edges point backwards.
+#[derive(Default)]
+pub(crate) struct Block {
+    pub(crate) nodes: Vec<Node>,
+}
+
+impl Block {
+    /// Calls `visit` for each node, those in bodies too, in the order of their ids.
+    pub(crate) fn each<'b>(&'b self, visit: &mut impl FnMut(&'b Node)) {
+        for node in &self.nodes {
+            node.bodies().iter().for_each(|body| body.each(visit));
+            visit(node);
+        }
+    }
+
+    pub(crate) fn all_nodes(&self) -> Vec<&Node> {
+        let mut nodes = Vec::new();
+        self.each(&mut |node| nodes.push(node));
+        nodes
+    }
+}
+
+pub(crate) struct Node {
+    pub(crate) id: NodeId,
+    pub(crate) kind: NodeKind,
+    pub(crate) after: Vec<Edge>,
+    /// Its kernel lets the next one start at once, and itself waits before it touches memory.
+    pub(crate) early: bool,
+    pub(crate) site: Site,
+}
+
+impl Node {
+    pub(crate) fn bodies(&self) -> &[Block] {
+        match &self.kind {
+            NodeKind::Conditional(conditional) => &conditional.bodies,
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn bodies_mut(&mut self) -> &mut [Block] {
+        match &mut self.kind {
+            NodeKind::Conditional(conditional) => &mut conditional.bodies,
+            _ => &mut [],
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Edge {
+    /// A position in the same block.
+    pub(crate) from: usize,
+    /// The later kernel may be started before the earlier has ended.
+    pub(crate) early: bool,
+}
+
+pub(crate) enum NodeKind {
+    Scalars(ScalarKernelId),
+    /// Does nothing while its guard is false.
+    Work {
+        id: WorkId,
+        guard: Option<SlotId>,
+    },
+    Conditional(Conditional),
+}
+
+pub(crate) struct Conditional {
+    pub(crate) kind: ConditionalKind,
+    pub(crate) condition: ConditionId,
+    pub(crate) bodies: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ConditionalKind {
+    /// The first body if the condition is not zero, and otherwise the second, if there is one.
+    If,
+    /// The body that the condition indexes, if there is one.
+    Switch,
+    While,
+}
+
+/// A run of scalar steps, which one thread carries out.
+#[derive(Default)]
+pub(crate) struct ScalarKernel {
+    pub(crate) code: Vec<Step>,
+    /// Every slot that it mentions. Each has a register, which starts as zero.
+    pub(crate) registers: Vec<SlotId>,
+    /// Read from memory before the code.
+    pub(crate) loads: Vec<SlotId>,
+    /// Written to memory after the code.
+    pub(crate) stores: Vec<SlotId>,
+    pub(crate) inputs: Vec<ScalarInput>,
+}
+
+/// What a scalar kernel must be told when it is launched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum ScalarInput {
+    Uniform(UniformId),
+    Address(BufferId),
+    Condition(ConditionId),
+}

@@ -1,0 +1,200 @@
+//! Work: a statement that becomes a node of its own.
+
+use std::ops::Range;
+
+use super::{BufferId, KernelId, Known, Plan, RecordingId, SlotId, StructId};
+use crate::error::{ErrorKind, Site};
+use crate::kernel::{Datum, Shape};
+use crate::scalar::{Blob, Const, Element, ElementType};
+
+#[derive(Clone)]
+pub(crate) struct Work {
+    pub(crate) op: Op,
+    pub(crate) args: Vec<Arg>,
+    /// `None` where it depends on a parameter, and for a recording.
+    pub(crate) shape: Option<Shape>,
+    pub(crate) site: Site,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    Kernel(KernelId),
+    /// Takes the place, then the value.
+    Fill,
+    /// Takes the destination, then the source.
+    Copy,
+    /// Exchanges the contents of two places.
+    Exchange,
+    Recorded(RecordingId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+#[derive(Clone)]
+pub(crate) enum Arg {
+    /// By value, with some fields set before each run.
+    Value(Value, Vec<Patch>),
+    Place(Place, Access),
+    Slot(SlotId, Access),
+}
+
+#[derive(Clone)]
+pub(crate) enum Value {
+    Scalar(Known),
+    Fixed(Blob),
+    Struct(StructId),
+}
+
+impl Value {
+    pub(crate) fn of<T: Element>(value: &T) -> Self {
+        Const::of_element(value)
+            .map_or_else(|| Self::Fixed(Blob::of(value)), |value| Self::Scalar(Known::Const(value)))
+    }
+}
+
+/// A field of a struct argument that holds a parameter's value, or an address.
+#[derive(Clone)]
+pub(crate) struct Patch {
+    pub(crate) offset: usize,
+    pub(crate) field: Arg,
+}
+
+/// A run of elements of the buffer that a name stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub(crate) buffer: BufferId,
+    pub(crate) start: Known,
+    pub(crate) len: Known,
+    /// The storage that `swap` is known to have moved the name to, when this runs.
+    pub(crate) pinned: Option<BufferId>,
+}
+
+impl Place {
+    pub(crate) fn whole(buffer: BufferId, len: usize) -> Self {
+        Self { buffer, start: Known::count(0), len: Known::count(len), pinned: None }
+    }
+
+    /// The elements that it may touch, whatever the parameters.
+    pub(crate) fn span(&self, plan: &Plan) -> Range<usize> {
+        match (self.start.constant(), self.len.constant()) {
+            (Some(start), Some(len)) => start.get()..start.get::<usize>() + len.get::<usize>(),
+            _ => 0..plan.buffers[self.buffer].len,
+        }
+    }
+
+    /// The slot that the address must be read from as the work runs, if any.
+    pub(crate) fn cell(&self, plan: &Plan) -> Option<SlotId> {
+        plan.buffers[self.buffer].cell.filter(|_| self.pinned.is_none())
+    }
+}
+
+impl Work {
+    /// Calls `visit` for each argument, and for each patched field within one.
+    pub(crate) fn each_arg<'w>(&'w self, mut visit: impl FnMut(&'w Arg)) {
+        self.args.iter().for_each(|arg| arg.each(&mut visit));
+    }
+
+    /// Calls `visit` for each slot that it is passed, and each cell of a name that `swap` moves.
+    pub(crate) fn each_slot(&self, plan: &Plan, mut visit: impl FnMut(SlotId, Access)) {
+        self.each_arg(|arg| match *arg {
+            Arg::Slot(slot, access) => visit(slot, access),
+            Arg::Place(place, _) => {
+                if let Some(cell) = plan.buffers[place.buffer].cell {
+                    visit(cell, Access::Read);
+                }
+            }
+            Arg::Value(..) => {}
+        });
+    }
+
+    pub(crate) fn any_arg(&self, test: impl Fn(&Arg) -> bool) -> bool {
+        let mut found = false;
+        self.each_arg(|arg| found = found || test(arg));
+        found
+    }
+
+    /// Checks `args` and gives the launch shape, if it has one and they settle it.
+    pub(crate) fn admit(
+        &self,
+        plan: &Plan,
+        args: &mut [Datum],
+    ) -> Result<Option<Shape>, ErrorKind> {
+        match (self.op, args.first()) {
+            (Op::Kernel(id), _) => plan.kernels[id].admit(args),
+            (Op::Fill | Op::Copy | Op::Exchange, Some(&Datum::Memory { len, .. })) => {
+                Ok(Some(self.built_in_shape(plan, len)))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The type of the elements that a built-in works on.
+    pub(crate) fn element(&self, plan: &Plan) -> Option<ElementType> {
+        match self.args.first()? {
+            Arg::Place(place, _) => Some(plan.buffers[place.buffer].element),
+            _ => None,
+        }
+    }
+
+    /// A built-in's kernel strides, so a grid that fills a large GPU once is enough for any `len`.
+    pub(crate) fn built_in_shape(&self, plan: &Plan, len: usize) -> Shape {
+        let threads = match self.element(plan) {
+            Some(element) if self.op != Op::Fill => (len * element.size).div_ceil(16),
+            _ => len,
+        };
+        Shape::linear(
+            u32::try_from(threads.div_ceil(256)).map_or(1024, |blocks| blocks.min(1024)),
+            256,
+        )
+    }
+
+    /// The positions of the arguments whose address is read from a cell, with that cell.
+    pub(crate) fn rebased(&self, plan: &Plan) -> impl Iterator<Item = (usize, SlotId)> {
+        self.args.iter().enumerate().filter_map(|(position, arg)| match arg {
+            Arg::Place(place, _) => Some((position, place.cell(plan)?)),
+            _ => None,
+        })
+    }
+}
+
+impl Arg {
+    /// Calls `visit` for it, and for each patched field within it.
+    pub(crate) fn each<'w>(&'w self, visit: &mut impl FnMut(&'w Self)) {
+        visit(self);
+        if let Self::Value(_, patches) = self {
+            patches.iter().for_each(|patch| patch.field.each(visit));
+        }
+    }
+
+    /// What is known of it at build, with zeros for addresses and for what parameters decide.
+    pub(crate) fn blank(&self, plan: &Plan) -> Datum {
+        let memory = |len| Datum::Memory { address: 0, len, used: len };
+        match self {
+            Self::Value(Value::Scalar(known), _) => {
+                let mut blob = Blob::zeroed(plan.type_of((*known).into()).size());
+                if let Some(value) = known.constant() {
+                    blob.write_scalar(0, value);
+                }
+                Datum::Value(blob)
+            }
+            Self::Value(Value::Fixed(blob), _) => Datum::Value(blob.clone()),
+            Self::Value(Value::Struct(id), _) => Datum::Value(Blob::zeroed(plan.structs[*id].size)),
+            Self::Place(place, _) => memory(place.len.constant().map_or(0, Const::get)),
+            Self::Slot(..) => memory(1),
+        }
+    }
+
+    /// Whether a by-value parameter of the graph decides its value or its range.
+    pub(crate) fn varies(&self) -> bool {
+        match self {
+            Self::Value(Value::Scalar(Known::Uniform(_)) | Value::Struct(_), _) => true,
+            Self::Value(_, patches) => patches.iter().any(|patch| patch.field.varies()),
+            Self::Place(place, _) => place.start.constant().and(place.len.constant()).is_none(),
+            Self::Slot(..) => false,
+        }
+    }
+}

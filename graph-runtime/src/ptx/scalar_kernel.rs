@@ -1,0 +1,243 @@
+//! One kernel per run of scalar steps, and one module for all of a graph's.
+
+use std::collections::HashMap;
+
+use super::operators::{REGISTERS, REMAINDER, memory_type};
+use super::{Text, put};
+use crate::ids::Id;
+use crate::plan::{
+    BufferId, Expr, Instr, Known, Operand, Plan, ScalarInput, ScalarKernel, SlotId, Step, Word,
+};
+use crate::scalar::Type;
+
+/// Who reads the conditions that kernels set.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Steering {
+    Driver,
+    Host,
+}
+
+/// Each kernel takes the frame's address, the mailbox's, and a word for each of its inputs.
+pub(crate) struct ScalarModule {
+    steering: Steering,
+    /// Each distinct kernel's text after its name, with its number.
+    entries: HashMap<String, usize>,
+    launches_early: bool,
+    most_inputs: usize,
+}
+
+impl ScalarModule {
+    pub(crate) fn new(steering: Steering) -> Self {
+        Self { steering, entries: HashMap::new(), launches_early: false, most_inputs: 0 }
+    }
+
+    /// Adds `kernel`, unless the same code is there already, and gives the name of its entry.
+    pub(crate) fn add(&mut self, plan: &Plan, kernel: &ScalarKernel, early: bool) -> String {
+        self.launches_early |= early;
+        self.most_inputs = self.most_inputs.max(kernel.inputs.len());
+        let writer =
+            Writer { plan, kernel, steering: self.steering, text: Text::default(), labels: 0 };
+        let next = self.entries.len();
+        format!("scalars{}", self.entries.entry(writer.entry(early)).or_insert(next))
+    }
+
+    /// The module's text, or `None` if it has no kernel.
+    pub(crate) fn finish(self) -> Option<String> {
+        let mut entries: Vec<_> =
+            self.entries.into_iter().map(|(text, number)| (number, text)).collect();
+        entries.sort_unstable();
+        // Parameters past 4 KiB came with 8.1.
+        let version = if self.most_inputs > 500 { "8.1" } else { "7.8" };
+        let target = if self.launches_early { "sm_90" } else { "sm_70" };
+        let mut parts = vec![format!(".version {version}\n.target {target}\n.address_size 64\n")];
+        let calls = |name| entries.iter().any(|(_, text)| text.contains(name));
+        if calls("cudaGraphSetConditional") {
+            parts.push(
+                ".extern .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value);\n"
+                    .to_owned(),
+            );
+        }
+        if calls("remainder") {
+            parts.push(REMAINDER.to_owned());
+        }
+        parts.extend(
+            entries.iter().map(|(number, text)| format!(".visible .entry scalars{number}{text}")),
+        );
+        (!entries.is_empty()).then(|| parts.join("\n"))
+    }
+}
+
+struct Writer<'w> {
+    plan: &'w Plan,
+    kernel: &'w ScalarKernel,
+    steering: Steering,
+    text: Text,
+    labels: usize,
+}
+
+impl Writer<'_> {
+    fn entry(mut self, early: bool) -> String {
+        let kernel = self.kernel;
+        kernel.registers.iter().for_each(|slot| put!(self.text, ".reg .b64 %{slot};"));
+        for base in ["frame", "mailbox"] {
+            put!(self.text, "ld.param.u64 %{base}, [{base}];");
+        }
+        if early {
+            put!(self.text, "griddepcontrol.launch_dependents;");
+            put!(self.text, "griddepcontrol.wait;");
+        }
+        // All loads come first, so that their latencies overlap.
+        for &slot in &kernel.loads {
+            self.load(slot, "", &format!("%frame+{}", slot.index() * 8));
+        }
+        kernel.loads.iter().for_each(|&slot| self.normalise(slot));
+        self.steps(&kernel.code);
+        for &slot in &kernel.stores {
+            let ty = memory_type(self.plan.slots[slot].ty);
+            put!(self.text, "st.global.{ty} [%frame+{}], %{slot};", slot.index() * 8);
+        }
+
+        let inputs = (0..kernel.inputs.len()).map(|index| format!(", .param .u64 input{index}"));
+        format!(
+            "(.param .u64 frame, .param .u64 mailbox{})\n{{\n{REGISTERS}    .reg .b64 %frame, %mailbox;\n{}    ret;\n}}\n",
+            inputs.collect::<Vec<_>>().concat(),
+            self.text.0,
+        )
+    }
+
+    fn steps(&mut self, steps: &[Step]) {
+        for step in steps {
+            match step {
+                Step::Scalar(instr, _) => self.instruction(*instr),
+                Step::Branch { on, arms, .. } => self.branch(*on, arms),
+                Step::While { flag, body, .. } => {
+                    let (again, end) = (self.label(), self.label());
+                    put!(self.text, "{again}:");
+                    put!(self.text, "setp.eq.u64 %p, %{flag}, 0;");
+                    put!(self.text, "@%p bra {end};");
+                    self.steps(body);
+                    put!(self.text, "bra {again};");
+                    put!(self.text, "{end}:");
+                }
+                Step::Work(_) => unreachable!("work is a node of its own"),
+            }
+        }
+    }
+
+    fn branch(&mut self, on: Operand, arms: &[Vec<Step>]) {
+        let end = self.label();
+        let mut arms = arms.iter().enumerate().filter(|(_, arm)| !arm.is_empty()).peekable();
+        self.operand("%a", on);
+        while let Some((index, arm)) = arms.next() {
+            let next = arms.peek().map(|_| self.label());
+            put!(self.text, "setp.ne.u64 %p, %a, {index};");
+            put!(self.text, "@%p bra {};", next.as_ref().unwrap_or(&end));
+            self.steps(arm);
+            if let Some(next) = next {
+                put!(self.text, "bra {end};");
+                put!(self.text, "{next}:");
+            }
+        }
+        put!(self.text, "{end}:");
+    }
+
+    fn instruction(&mut self, instr: Instr) {
+        match instr {
+            Instr::Assign(to, Expr::Copy(a)) => self.operand(&format!("%{to}"), a),
+            Instr::Assign(to, Expr::Unary(op, a)) => {
+                self.operand("%a", a);
+                self.text.unary(op, self.plan.type_of(a));
+                put!(self.text, "mov.b64 %{to}, %a;");
+            }
+            Instr::Assign(to, Expr::Binary(op, a, b)) => {
+                self.operand("%a", a);
+                self.operand("%b", b);
+                self.text.binary(op, self.plan.type_of(a));
+                put!(self.text, "mov.b64 %{to}, %a;");
+            }
+            Instr::Load { to, buffer, index } => {
+                self.element(buffer, index);
+                self.load(to, "", "%t");
+                self.normalise(to);
+            }
+            Instr::Store { buffer, index, value } => {
+                self.element(buffer, index);
+                self.operand("%a", value);
+                put!(self.text, "st.global.{} [%t], %a;", memory_type(self.plan.type_of(value)));
+            }
+            Instr::Address(to, buffer) => {
+                self.input(&format!("%{to}"), ScalarInput::Address(buffer))
+            }
+            Instr::Clock(to) => put!(self.text, "mov.u64 %{to}, %globaltimer;"),
+            Instr::Peek(to, word) => {
+                self.load(to, "volatile.", &format!("%mailbox+{}", word.index() * 8))
+            }
+            Instr::Post(word, value) => self.post(word, value),
+            Instr::Steer(_, value) if self.steering == Steering::Host => {
+                self.post(Word::Condition, value)
+            }
+            Instr::Steer(condition, value) => {
+                self.input("%t", ScalarInput::Condition(condition));
+                self.operand("%a", value);
+                put!(self.text, "{{");
+                put!(self.text, ".param .b64 handle;");
+                put!(self.text, ".param .b32 value;");
+                put!(self.text, "st.param.b64 [handle], %t;");
+                put!(self.text, "st.param.b32 [value], %a;");
+                put!(self.text, "call.uni cudaGraphSetConditional, (handle, value);");
+                put!(self.text, "}}");
+            }
+        }
+    }
+
+    fn operand(&mut self, register: &str, operand: Operand) {
+        match operand {
+            Operand::Slot(slot) => put!(self.text, "mov.b64 {register}, %{slot};"),
+            Operand::Known(Known::Const(value)) => {
+                put!(self.text, "mov.b64 {register}, {:#x};", value.word())
+            }
+            Operand::Known(Known::Uniform(id)) => self.input(register, ScalarInput::Uniform(id)),
+        }
+    }
+
+    fn input(&mut self, register: &str, input: ScalarInput) {
+        let index = self.kernel.inputs.partition_point(|&other| other < input);
+        put!(self.text, "ld.param.u64 {register}, [input{index}];");
+    }
+
+    /// Leaves the address of an element in `%t`.
+    fn element(&mut self, id: BufferId, index: Operand) {
+        let buffer = &self.plan.buffers[id];
+        match buffer.cell {
+            Some(cell) => self.operand("%t", cell.into()),
+            None => self.input("%t", ScalarInput::Address(id)),
+        }
+        self.operand("%a", index);
+        put!(self.text, "mad.lo.u64 %t, %a, {}, %t;", buffer.element.size);
+    }
+
+    fn load(&mut self, to: SlotId, qualifier: &str, address: &str) {
+        put!(
+            self.text,
+            "ld.{qualifier}global.{} %{to}, [{address}];",
+            memory_type(self.plan.slots[to].ty)
+        );
+    }
+
+    /// A kernel may have stored any byte but zero for `true`.
+    fn normalise(&mut self, slot: SlotId) {
+        if self.plan.slots[slot].ty == Type::Bool {
+            put!(self.text, "min.u64 %{slot}, %{slot}, 1;");
+        }
+    }
+
+    fn post(&mut self, word: Word, value: Operand) {
+        self.operand("%a", value);
+        put!(self.text, "st.volatile.global.u64 [%mailbox+{}], %a;", word.index() * 8);
+    }
+
+    fn label(&mut self) -> String {
+        self.labels += 1;
+        format!("L{}", self.labels)
+    }
+}

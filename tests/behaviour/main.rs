@@ -1,0 +1,7 @@
+//! What graphs do, as a user's crate sees it. Each test runs on the host and on a GPU.
+
+#[macro_use]
+mod setup;
+
+mod control_flow;
+mod kernels;
