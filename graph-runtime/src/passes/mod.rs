@@ -12,6 +12,8 @@ mod residency;
 mod scalars;
 mod swaps;
 mod switches;
+#[cfg(test)]
+pub(crate) mod tests;
 mod unroll;
 
 pub(crate) use remarks::Remarks;

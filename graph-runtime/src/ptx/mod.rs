@@ -3,6 +3,8 @@
 mod built_ins;
 mod operators;
 mod scalar_kernel;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use built_ins::BuiltIn;
 pub(crate) use scalar_kernel::{ScalarModule, Steering};
