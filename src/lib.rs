@@ -1,5 +1,6 @@
 //! What the examples share.
 
+pub mod child;
 pub mod csr;
 pub mod matrix_market;
 

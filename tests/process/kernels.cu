@@ -1,0 +1,8 @@
+extern "C" __global__ void add(unsigned n, unsigned amount, unsigned* x) {
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) x[i] += amount;
+}
+
+extern "C" __global__ void poke(unsigned long long address) {
+    *(volatile unsigned*)address = 1;
+}
