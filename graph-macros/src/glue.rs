@@ -29,6 +29,12 @@ pub(crate) fn build(name: &str, at: Span, arguments: impl ToTokens) -> TokenStre
     method(builder(at), name, at, arguments)
 }
 
+/// `code` as an argument of a [`method`]. Were it not in the user's span as the method is, rustc
+/// would show an unmet bound at the whole macro.
+pub(crate) fn blamed(code: impl ToTokens, at: Span) -> TokenStream {
+    quote_spanned!(at=> ::core::convert::identity(#code))
+}
+
 /// `(a, (b, ()))`, the form of every list of parameters.
 pub(crate) fn list(items: impl DoubleEndedIterator<Item = impl ToTokens>) -> TokenStream {
     let site = Span::mixed_site();

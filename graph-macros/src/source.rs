@@ -31,7 +31,8 @@ pub(crate) struct File {
 
 /// Loads the block's source, if it has one. Paths are relative to `base`.
 ///
-/// An editor may not say which file it is expanding. Then there is no `base`, and nothing is read.
+/// An editor may not say which file it is expanding. Then there is no `base`, and the source is
+/// embedded unread.
 pub(crate) fn load(
     block: &ExternBlock,
     base: Option<&Path>,
@@ -61,7 +62,9 @@ pub(crate) fn load(
     };
     match (language, base) {
         (None, _) => diagnostics.report(literal, Mistake::UnknownExtension),
-        (Some(_), None) => {}
+        (Some(_), None) => {
+            source.main = Some(File { path: literal.value().into(), text: String::new() });
+        }
         (Some(_), Some(base)) => {
             let directories = include
                 .iter()

@@ -82,6 +82,8 @@ pub(crate) enum Kind {
     /// An operator or a method, by the builder's name for it.
     Operation(&'static str, Vec<Expr>),
     Cast(Box<Expr>, Box<Type>),
+    /// A scalar that has to be a `bool`, and is not plainly one.
+    Condition(Box<Expr>),
     Tuple(Vec<Expr>),
     Assign(Target, Box<Expr>),
     /// A compound assignment, to a variable or to an element.
@@ -212,6 +214,8 @@ pub(crate) struct Arm {
     pub(crate) bindings: Vec<Ident>,
     pub(crate) guard: Option<Expr>,
     pub(crate) body: Expr,
+    /// The body's last token, after which rustc suggests a missing arm.
+    pub(crate) end: Span,
 }
 
 pub(crate) enum Test {

@@ -1,5 +1,6 @@
 //! `if`, `match`, `&&`, `||` and labelled blocks.
 
+use quote::ToTokens;
 use syn::Pat;
 use syn::spanned::Spanned;
 
@@ -30,7 +31,7 @@ impl Checker<'_> {
         let span = first.if_token.span;
         let (mut arms, mut ends, mut branch) = (Vec::new(), Paths::NONE, first);
         let otherwise = loop {
-            let condition = self.expr(&branch.cond);
+            let condition = self.condition(&branch.cond);
             arms.push((condition, self.fork(&mut ends, |this| this.block(&branch.then_branch))));
             match branch.else_branch.as_ref().map(|(_, otherwise)| &**otherwise) {
                 Some(syn::Expr::If(next)) => branch = next,
@@ -41,6 +42,14 @@ impl Checker<'_> {
         self.flow.paths.join(ends);
         let diverges = otherwise.diverges && arms.iter().all(|(_, body)| body.diverges);
         Expr::new(span, Kind::Branch { arms, otherwise: Box::new(otherwise) }).diverging(diverges)
+    }
+
+    pub(super) fn condition(&mut self, condition: &syn::Expr) -> Expr {
+        let checked = self.expr(condition);
+        match checked.kind {
+            Kind::Operation("eq" | "ne" | "lt" | "le" | "gt" | "ge" | "is_nan", _) => checked,
+            _ => Expr::new(checked.span, Kind::Condition(Box::new(checked))),
+        }
     }
 
     /// `#[build]` covers each `else if` too.
@@ -68,9 +77,9 @@ impl Checker<'_> {
     /// `a && b` or `a || b`. When `a` is `decisive`, so is the result, and `b` does not run.
     pub(super) fn short_circuit(&mut self, binary: &syn::ExprBinary, decisive: bool) -> Expr {
         let span = binary.op.span();
-        let left = self.expr(&binary.left);
+        let left = self.condition(&binary.left);
         let mut ends = Paths::NONE;
-        let right = self.fork(&mut ends, |this| this.expr(&binary.right));
+        let right = self.fork(&mut ends, |this| this.condition(&binary.right));
         self.flow.paths.join(ends);
 
         let decided = syn::LitBool::new(decisive, span);
@@ -80,10 +89,15 @@ impl Checker<'_> {
     }
 
     pub(super) fn selection(&mut self, selection: &syn::ExprMatch) -> Expr {
-        let scrutinee = Box::new(self.expr(&selection.expr));
+        let mut scrutinee = Box::new(self.expr(&selection.expr));
+        let start = self.flow.now();
         let mut ends = Paths::NONE;
         let arms: Vec<_> =
             selection.arms.iter().map(|arm| self.scoped(|this| this.arm(arm, &mut ends))).collect();
+        if self.flow.lost_track_since(start) {
+            // A pattern may have been rejected because this is not a scalar at all.
+            *scrutinee = self.placeholder(&selection.expr);
+        }
         // rustc checks that some arm is always taken.
         self.flow.paths = ends;
         let diverges = arms.iter().all(|arm| arm.body.diverges);
@@ -99,10 +113,12 @@ impl Checker<'_> {
         let mut bindings = Vec::new();
         let test = self.test(pattern, &mut bindings);
         let unmatched = self.flow.paths.clone();
-        let guard = guard.map(|guard| self.expr(guard));
+        let guard = guard.map(|guard| self.condition(guard));
         let body = self.fork(ends, |this| this.expr(&arm.body));
         self.flow.paths.join(unmatched);
-        Arm { coverage: pattern::coverage(pattern), test, bindings, guard, body }
+        let end =
+            arm.body.to_token_stream().into_iter().last().map_or(body.span, |token| token.span());
+        Arm { coverage: pattern::coverage(pattern), test, bindings, guard, body, end }
     }
 
     /// Checks code that may not run. The paths through it go to `ends`; the walk goes on without them.

@@ -63,7 +63,10 @@ impl Checker<'_> {
             self.report(&parameter.ty, mistake);
         }
         let length = self.length(parameter);
-        Input { length, ..self.declare_input(parameter, ty, Known::BeforeLaunch, Region::Graph) }
+        let input = self.declare_input(parameter, ty, Known::BeforeLaunch, Region::Graph);
+        // A rejected `&mut T` gets a variable too, so that its uses are not mistakes as well.
+        let copied = input.copied || matches!(input.ty, InputType::Variable(_));
+        Input { copied, length, ..input }
     }
 
     fn fragment_inputs(

@@ -9,7 +9,7 @@ use super::jump::{Construct, Target};
 use super::names::Names;
 use crate::diagnostics::{HostPosition, Mistake};
 use crate::parse::{attributes, peel};
-use crate::tree::{Expr, Hint, Kind, LoopHead};
+use crate::tree::{Expr, Hint, Kind, Label, LoopHead};
 
 impl Checker<'_> {
     pub(super) fn endless_loop(&mut self, looped: &syn::ExprLoop) -> Expr {
@@ -35,7 +35,7 @@ impl Checker<'_> {
     pub(super) fn while_loop(&mut self, looped: &syn::ExprWhile) -> Expr {
         let hints = self.hints(&looped.attrs);
         let (start, entry) = (self.flow.now(), self.flow.paths.clone());
-        let condition = Box::new(self.expr(&looped.cond));
+        let condition = Box::new(self.condition(&looped.cond));
         let (tested, finished) = (self.flow.now(), self.flow.paths.clone());
         let is_opaque = self.flow.called_since(start) || is_false(&looped.cond);
         let (body, mut target) =
@@ -125,7 +125,7 @@ impl Checker<'_> {
     }
 }
 
-fn labelled(label: Option<crate::tree::Label>, body: Expr, span: Span) -> Expr {
+fn labelled(label: Option<Label>, body: Expr, span: Span) -> Expr {
     match label {
         Some(label) => Expr::new(span, Kind::Labelled(label, Box::new(body))),
         None => body,

@@ -69,6 +69,7 @@ impl Checker<'_> {
             _ => {
                 let expected = "write literals, constants, ranges, `|`, `_` or a name; match a host value with `#[build] if let`";
                 self.report(pattern, Mistake::UnsupportedPattern { expected });
+                self.flow.lose_track();
                 bindings.extend(self.declare_all(pattern));
                 None
             }

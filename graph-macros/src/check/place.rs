@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 
 use super::Checker;
 use super::flow::Slot;
-use super::names::field_path;
+use super::names::{Names, field_path};
 use super::scope::{LocalId, Role};
 use crate::diagnostics::{HostPosition, Mistake};
 use crate::parse::{name_of, peel};
@@ -98,7 +98,7 @@ impl Checker<'_> {
                 self.region_of_place(expr)
             }
             syn::Expr::Index(element) => {
-                let index = super::Names::of(&element.index).free;
+                let index = Names::of(&element.index).free;
                 let regions = index.iter().map(|mention| self.region_of(&mention.name));
                 regions.fold(self.region_of_place(&element.expr), |a, b| Some(a?.max(b?)))
             }

@@ -5,6 +5,7 @@ use syn::spanned::Spanned;
 use syn::{Pat, Stmt, Type};
 
 use super::Checker;
+use super::flow::Slot;
 use super::names::{Names, field_path};
 use super::scope::Role;
 use crate::diagnostics::{HostPosition, Mistake};
@@ -59,6 +60,7 @@ impl Checker<'_> {
 
     fn statement(&mut self, statement: &Stmt) -> Option<Statement> {
         Some(match statement {
+            Stmt::Expr(syn::Expr::Verbatim(nothing), _) if nothing.is_empty() => return None,
             Stmt::Expr(expr, _) => Statement::Expr(self.expr(expr)),
             Stmt::Local(local) => self.let_(local),
             Stmt::Macro(syn::StmtMacro { mac, .. }) => {
@@ -151,7 +153,7 @@ impl Checker<'_> {
         let value = Box::new(self.expr(&binary.right));
         if let Some((local, name)) = self.local(&binary.left) {
             self.require_set(local, name);
-            self.flow.read(super::flow::Slot::Local(local));
+            self.flow.read(Slot::Local(local));
         }
         match self.target(&binary.left) {
             Some(Target::Variable(name)) => {

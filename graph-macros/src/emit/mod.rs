@@ -33,7 +33,7 @@ pub(crate) fn fragment(
 ) -> TokenStream {
     let Fragment { attributes, visibility, name, .. } = fragment;
     let (at, site) = (name.span(), glue::span(name.span()));
-    let lowering = Lowering::new(runtime, program, Captures::Borrowed);
+    let lowering = Lowering::new(runtime, program, Captures::Fragment);
 
     // One lifetime covers whatever the fragment's body holds: its generics, and the closures passed to it.
     let lifetime = syn::Lifetime::new("'fragment", site);

@@ -17,7 +17,9 @@ impl Lowering<'_> {
         unchecked: bool,
         at: Span,
     ) -> TokenStream {
-        let mut call = build("call", at, quote_spanned!(at=> &#callee));
+        // The parentheses put the whole chain in the user's span, where rustc then shows its errors.
+        let builder = glue::builder(at);
+        let mut call = quote_spanned!(at=> (#builder).call(&#callee));
         call.extend(
             arguments
                 .iter()
@@ -73,15 +75,15 @@ impl Lowering<'_> {
         match argument {
             Argument::Borrow(borrow) => {
                 let handle = self.borrowed(borrow);
+                // The braces copy the handle, which is not itself declared `mut`.
                 match borrow.access {
-                    Access::Read => quote_spanned!(glue::span(at)=> &#handle),
-                    // The braces copy the handle, which is not itself declared `mut`.
-                    Access::Write => quote_spanned!(glue::span(at)=> &mut { #handle }),
+                    Access::Read => quote_spanned!(at=> &{ #handle }),
+                    Access::Write => quote_spanned!(at=> &mut { #handle }),
                 }
             }
             Argument::Scalar(value, Known::AsPassed) => {
                 let (passed, value) = (self.runtime.builder("Passed", at), self.value(value));
-                quote_spanned!(glue::span(at)=> #passed(#value))
+                glue::blamed(quote_spanned!(glue::span(at)=> #passed(#value)), at)
             }
             _ => self.operand(argument),
         }
@@ -90,11 +92,13 @@ impl Lowering<'_> {
     /// An argument of one of the builder's own methods, which take handles as they are.
     pub(super) fn operand(&self, argument: &Argument) -> TokenStream {
         let (at, site) = (argument.span(), glue::span(argument.span()));
-        match argument {
+        let code = match argument {
+            Argument::Handle(name) | Argument::Borrow(Borrow { of: Borrowed::Whole(name), .. }) => {
+                return quote!(#name);
+            }
+            Argument::Host(value) => return quote!(#value),
             Argument::Borrow(borrow) => self.borrowed(borrow),
-            Argument::Handle(name) => quote!(#name),
             Argument::Fragment(name) => quote_spanned!(site=> ::core::clone::Clone::clone(&#name)),
-            Argument::Host(value) => quote!(#value),
             Argument::Scalar(value, Known::BeforeLaunch) => build("uniform", at, self.value(value)),
             Argument::Scalar(value, Known::AsPassed | Known::OnDevice) => self.value(value),
             Argument::Closure(function) => self.closure(function),
@@ -107,7 +111,8 @@ impl Lowering<'_> {
                 }));
                 packed
             }
-        }
+        };
+        glue::blamed(code, at)
     }
 
     fn borrowed(&self, borrow: &Borrow) -> TokenStream {

@@ -84,7 +84,7 @@ impl Lowering<'_> {
         let arms = arms.iter().map(|arm| {
             let (pattern, guard) =
                 (&arm.coverage, arm.guard.as_ref().map(|_| quote_spanned!(site=> if true)));
-            quote_spanned!(site=> #pattern #guard => {})
+            quote_spanned!(glue::span(arm.end)=> #pattern #guard => {})
         });
         let witness = self.runtime.private("witness", subject.span());
         let scrutinee = quote_spanned!(subject.span()=> #witness(#subject));

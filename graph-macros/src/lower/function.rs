@@ -93,31 +93,33 @@ impl Lowering<'_> {
         let (at, site) = (place.span(), glue::span(place.span()));
         let Some(access) = access else { return quote_spanned!(site=> let #extent = &#place;) };
 
-        // A `#[build]` binding's fields are borrowed even so: the binding is itself often a borrow.
-        let is_moved = self.captures == Captures::Moved
-            && (region == Region::Graph || name_of(place).is_some());
+        // A `#[build]` binding ends before the graph does. It is often itself a borrow, whose
+        // fields live long enough.
+        let is_moved = match region {
+            Region::Graph => self.captures == Captures::Moved,
+            Region::Binding(_) => self.captures == Captures::Fragment || name_of(place).is_some(),
+        };
         let (method, buffer) = match (is_moved, access) {
             (true, Access::Read) => ("own", without_deref(place)),
             (true, Access::Write) => ("own_mut", without_deref(place)),
-            (false, Access::Read) => ("borrow", self.reborrow(place, "__reborrow")),
-            (false, Access::Write) => ("borrow_mut", self.reborrow(place, "__reborrow_mut")),
+            (false, Access::Read) => ("borrow", reborrow(place, "__reborrow")),
+            (false, Access::Write) => ("borrow_mut", reborrow(place, "__reborrow_mut")),
         };
         let held = build(method, at, quote!(#name, #buffer));
         let extent = extent.iter().map(|extent| {
             let measured = build("extent", at, handle);
             quote_spanned!(site=> let #extent = #measured;)
         });
-        quote_spanned!(site=> let #handle = #held; #(#extent)*)
+        let import = (!is_moved).then(|| self.runtime.private("Reborrow", at)).into_iter();
+        quote_spanned!(site=> let #handle = { #(use #import as _;)* #held }; #(#extent)*)
     }
+}
 
-    /// A method call, unlike `&mut place`, also works where `place` is a reference with no `mut`.
-    fn reborrow(&self, place: &syn::Expr, name: &str) -> TokenStream {
-        let (at, reborrow) = (place.span(), self.runtime.private("Reborrow", place.span()));
-        let is_deref = matches!(peel(place), syn::Expr::Unary(_));
-        let receiver = if is_deref { quote_spanned!(at=> (#place)) } else { quote!(#place) };
-        let call = glue::method(receiver, name, at, quote!());
-        quote_spanned!(glue::span(at)=> { use #reborrow as _; #call })
-    }
+/// A method call, unlike `&mut place`, also works where `place` is a reference with no `mut`.
+fn reborrow(place: &syn::Expr, method: &str) -> TokenStream {
+    let is_deref = matches!(peel(place), syn::Expr::Unary(_));
+    let receiver = if is_deref { quote_spanned!(place.span()=> (#place)) } else { quote!(#place) };
+    glue::method(receiver, method, place.span(), quote!())
 }
 
 fn graph_input(input: &Input) -> TokenStream {

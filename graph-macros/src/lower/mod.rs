@@ -29,6 +29,8 @@ pub(crate) struct Lowering<'a> {
 pub(crate) enum Captures {
     Borrowed,
     Moved,
+    /// A `#[fragment]` borrows statics, and can only copy from its own parameters.
+    Fragment,
 }
 
 impl<'a> Lowering<'a> {
@@ -54,6 +56,7 @@ impl<'a> Lowering<'a> {
             Kind::Load(buffer, index) => self.load(buffer, index),
             Kind::Operation(name, operands) => build(name, at, self.values(operands)),
             Kind::Cast(operand, ty) => self.cast(operand, ty, at),
+            Kind::Condition(value) => build("condition", at, glue::blamed(self.value(value), at)),
             Kind::Tuple(parts) => {
                 let parts = self.values(parts);
                 quote_spanned!(site=> (#parts))

@@ -9,7 +9,7 @@ use syn::{
     Attribute, Expr, ForeignItem, ForeignItemFn, Ident, ItemForeignMod, LitStr, Token, Type,
 };
 
-use super::parameter::{self, Parameter};
+use super::parameter::{self, Access, Parameter, Shape};
 use super::peel_type;
 use crate::diagnostics::{Diagnostics, Mistake};
 
@@ -113,10 +113,14 @@ fn kernel(function: ForeignItemFn, diagnostics: &mut Diagnostics) -> Kernel {
     if let syn::ReturnType::Type(..) = sig.output {
         diagnostics.report(&sig.output, Mistake::KernelReturns);
     }
-    let parameters = parameter::of_function(&sig, diagnostics);
-    for parameter in &parameters {
+    let mut parameters = parameter::of_function(&sig, diagnostics);
+    for parameter in &mut parameters {
         match peel_type(&parameter.ty) {
-            Type::Ptr(pointer) => diagnostics.report(pointer, Mistake::RawPointer),
+            Type::Ptr(pointer) => {
+                diagnostics.report(pointer, Mistake::RawPointer);
+                let element = (*pointer.elem).clone();
+                parameter.shape = Shape::Buffer { access: Access::Read, element, length: None };
+            }
             Type::ImplTrait(opaque) => {
                 diagnostics
                     .report(opaque, Mistake::NotPlain { item: "kernel", what: "be generic" });

@@ -74,7 +74,7 @@ fn no_chain_overflows_the_stack() {
 #[test]
 fn long_lists_are_not_deep() {
     let bodies = [
-        "step(&mut x);".repeat(2000),
+        "step(&mut x);;".repeat(2000),
         "if c { step(&mut x); } ".repeat(2000),
         "#[max_trips(1)] 'a: loop {} ".repeat(2000),
         format!("match k {{ {} _ => 0 }}", "1 | 2 => k + 1,".repeat(2000)),

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::error::ErrorKind;
 use crate::plan::{self, Access, Check, Instr, Known, Operand, Place, Value};
-use crate::scalar::{Element, Scalar, Type};
+use crate::scalar::{Const, Element, Scalar, Type};
 
 /// An argument for a parameter of the kind `Declared`.
 pub trait Arg<Declared>: Convert<Declared> {}
@@ -55,6 +55,7 @@ macro_rules! accept {
     ($public:ident: $private:ident<$bound:ident>::$method:ident -> $inner:ty {
         $($given:ty => |$this:ident, $state:pat_param| $body:expr,)*
     }) => {$(
+        #[diagnostic::do_not_recommend]
         impl<T: $bound> $public<T> for $given {}
 
         impl<T: $bound> $private<T> for $given {
@@ -206,15 +207,43 @@ accept!(FillValue: ToFill<Element>::arg -> plan::Arg {
     message = "expected a host value of type `{T}`, found `{Self}`",
     note = "the fragment needs this argument at build, so it can be neither a device scalar nor a parameter"
 )]
-pub trait HostArg<T>: Into<T> {}
+pub trait HostArg<T>: ToHost<T> {}
+
+pub(crate) trait ToHost<T> {
+    #[track_caller]
+    fn host(self, builder: &Builder<'_>) -> T;
+}
 
 impl<T> HostArg<T> for T {}
+
+impl<T> ToHost<T> for T {
+    fn host(self, _: &Builder<'_>) -> T {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Scalar> HostArg<T> for Passed<T> {}
+
+impl<T: Scalar> ToHost<T> for Passed<T> {
+    fn host(self, builder: &Builder<'_>) -> T {
+        let constant = builder.edit(|state| {
+            self.0.get(state)?.known().and_then(Known::constant).ok_or_else(|| {
+                ErrorKind::invalid(
+                    "the fragment needs this argument at build, but it is not a host value",
+                )
+            })
+        });
+        // After an error nothing more is built, so any value will do.
+        constant.unwrap_or(Const::new(Type::of::<T>(), 0)).get()
+    }
+}
 
 impl<T, A: HostArg<T>> Arg<Host<T>> for A {}
 
 impl<T, A: HostArg<T>> Convert<Host<T>> for A {
-    fn convert(self, _: &Builder<'_>) -> Host<T> {
-        Host(self.into())
+    fn convert(self, builder: &Builder<'_>) -> Host<T> {
+        Host(self.host(builder))
     }
 }
 

@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 use std::panic::Location;
 use std::rc::Rc;
 
-use super::{Arg, Builder};
+use super::Builder;
+use super::wording::{Callee, Fits};
 use crate::error::Site;
 
 /// The argument of the functions that `#[kernels]` and `#[fragment]` make.
@@ -126,12 +127,12 @@ impl<P, R, S> Callable for Fragment<'_, P, R, S> {
 impl Builder<'_> {
     /// Begins a call: `g.call(&relax).arg(n).arg(&x).finish()`.
     #[track_caller]
-    pub fn call<'g, C: Callable>(
+    pub fn call<'g, C: Callee<Candidate>, Candidate>(
         &'g self,
         callee: &'g C,
     ) -> Call<'g, C::Params, C::Output, C::Safety> {
         let caller = Caller { builder: self, site: Location::caller() };
-        let complete = Box::new(move |params| callee.invoke(caller, params));
+        let complete = Box::new(move |params| callee.call(caller, params));
         Call { builder: self, complete, safety: PhantomData }
     }
 }
@@ -147,11 +148,12 @@ pub struct Call<'g, Rest, R, S> {
 impl<'g, Rest: 'g, R: 'g, S> Call<'g, Rest, R, S> {
     /// Gives the next argument.
     #[track_caller]
-    pub fn arg<Next: 'g, Later>(self, arg: impl Arg<Next>) -> Call<'g, Later, R, S>
+    pub fn arg<A, Next: 'g, Later>(self, arg: A) -> Call<'g, Later, R, S>
     where
         Rest: TakesMore<Next = Next, Later = Later>,
+        (): Fits<A, Next>,
     {
-        let next = arg.convert(self.builder);
+        let next = <()>::convert(arg, self.builder);
         let complete = Box::new(move |later| (self.complete)(Rest::join(next, later)));
         Call { builder: self.builder, complete, safety: PhantomData }
     }
@@ -194,6 +196,7 @@ pub trait TakesMore {
     fn join(next: Self::Next, later: Self::Later) -> Self;
 }
 
+#[diagnostic::do_not_recommend]
 impl<Next, Later> TakesMore for (Next, Later) {
     type Next = Next;
     type Later = Later;
@@ -211,6 +214,7 @@ impl<Next, Later> TakesMore for (Next, Later) {
 )]
 pub trait TakesNoMore: Default {}
 
+#[diagnostic::do_not_recommend]
 impl TakesNoMore for () {}
 
 /// [`Safe`] alone.
@@ -221,4 +225,5 @@ impl TakesNoMore for () {}
 )]
 pub trait SafeToCall: Safety {}
 
+#[diagnostic::do_not_recommend]
 impl SafeToCall for Safe {}

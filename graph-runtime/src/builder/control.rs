@@ -96,14 +96,19 @@ impl<'a> Builder<'a> {
         body: impl FnOnce() -> R,
         end: impl FnOnce(&mut State, R) -> Result<T, ErrorKind>,
     ) -> Option<(Vec<Stmt>, T)> {
-        let opened = self.edit_at(site, |state| {
-            state.open();
-            Ok(state.stamp())
-        })?;
+        let opened = self.open(site)?;
         let value = body();
         self.edit_at(site, |state| {
             let ended = end(state, value)?;
             Ok((state.close(opened)?, ended))
+        })
+    }
+
+    /// Begins a list of statements, which `State::close` ends.
+    pub(super) fn open(&self, site: Site) -> Option<super::state::Stamp> {
+        self.edit_at(site, |state| {
+            state.open();
+            Ok(state.stamp())
         })
     }
 

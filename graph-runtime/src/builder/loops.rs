@@ -134,17 +134,17 @@ impl Builder<'_> {
         let describe = || {
             let (label, limit) =
                 self.edit_at(site, |state| state.enter_loop(hints, &R::types()))?;
-            let trip = || {
-                let exit = self.label_handle(site, label);
-                let given = head(exit);
-                self.edit_at(site, |state| {
-                    state.begin_trip(limit);
-                    Ok(())
-                });
-                self.block_at(site, |next| body(Loop { exit, next }, given));
-            };
-            let (stmts, ()) = self.scope(site, trip, |_, ()| Ok(()))?;
+            // Not `scope`: twice per loop, it would reach rustc's recursion limit at 65 nested loops.
+            let opened = self.open(site)?;
+            let exit = self.label_handle(site, label);
+            let given = head(exit);
             self.edit_at(site, |state| {
+                state.begin_trip(limit);
+                Ok(())
+            });
+            self.block_at(site, |next| body(Loop { exit, next }, given));
+            self.edit_at(site, |state| {
+                let stmts = state.close(opened)?;
                 state.push(Stmt::Loop(label, stmts));
                 Ok(R::of(state, state.results[label].iter().copied()))
             })

@@ -41,6 +41,7 @@ mod pack;
 mod scalars;
 mod state;
 mod values;
+mod wording;
 
 use std::cell::RefCell;
 use std::marker::PhantomData;

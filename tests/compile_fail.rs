@@ -1,0 +1,26 @@
+//! What must not compile, and the words that it fails with.
+//!
+//! Each file in `ui` holds the cases of one theme, a function or a module each. Its twin in
+//! `ui/mended` has the same cases with the mistakes mended, and is compiled as part of this test.
+//! After a change of wording, run this with `TRYBUILD=overwrite` and read the difference.
+
+#[path = "ui/support/mod.rs"]
+mod support;
+
+#[path = "ui/mended"]
+#[expect(dead_code, reason = "that these compile is the test")]
+mod mended {
+    mod calls;
+    mod data_flow;
+    mod declarations;
+    mod host_calls;
+    mod syntax;
+    mod teardown;
+}
+
+/// rustc's own words change between releases, so they are compared on one.
+#[rustversion::stable(1.95)]
+#[test]
+fn each_mistake_has_its_message() {
+    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+}

@@ -1,0 +1,149 @@
+//! `../declarations.rs`, with each mistake mended.
+
+mod missing_source {
+    #[graph_runtime::kernels(source = "../support/kernels.cu")]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod source_of_no_known_language {
+    #[graph_runtime::kernels(source = "../support/kernels.cu")]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod missing_include_folder {
+    #[graph_runtime::kernels(source = "../support/kernels.cu", include = ["."])]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod defines_for_ptx {
+    #[graph_runtime::kernels(source = "../support/halve.ptx")]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod unknown_option {
+    #[graph_runtime::kernels(source = "../support/kernels.cu")]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod missing_unsafe {
+    #[graph_runtime::kernels]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod another_abi {
+    #[graph_runtime::kernels]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod no_such_kernel {
+    #[graph_runtime::kernels(source = "../support/kernels.cu")]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        #[link_name = "halve"]
+        safe fn half(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod mangled_kernel {
+    #[graph_runtime::kernels(source = "../support/kernels.cu")]
+    unsafe extern "cuda" {
+        #[threads(1)]
+        safe fn plain();
+    }
+}
+
+mod fewer_parameters_than_the_cuda {
+    #[graph_runtime::kernels(source = "../support/kernels.cu")]
+    unsafe extern "cuda" {
+        #[threads(x.len())]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod other_types_than_the_cuda {
+    #[graph_runtime::kernels(source = "../support/kernels.cu")]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod other_types_than_the_ptx {
+    #[graph_runtime::kernels(source = "../support/halve.ptx")]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod no_launch_shape {
+    #[graph_runtime::kernels]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod half_a_launch_shape {
+    #[graph_runtime::kernels]
+    unsafe extern "cuda" {
+        #[launch(grid = n, block = 1)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod raw_pointer_and_result {
+    #[graph_runtime::kernels]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        unsafe fn sum(n: u32, x: &[f32], sum: &mut f32);
+    }
+}
+
+mod generic_kernel {
+    #[graph_runtime::kernels]
+    unsafe extern "cuda" {
+        #[threads(1)]
+        safe fn one();
+    }
+}
+
+mod not_a_function {
+    #[graph_runtime::kernels]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+}
+
+mod twin_with_other_parameters {
+    #[graph_runtime::kernels]
+    unsafe extern "cuda" {
+        #[threads(n)]
+        #[host(halve_on_host)]
+        safe fn halve(n: u32, x: &mut [f32; n]);
+    }
+
+    fn halve_on_host(_: u32, _: &mut [f32]) {}
+}
