@@ -1,6 +1,7 @@
 //! Sparse matrices in compressed sparse row form.
 
 use std::collections::TryReserveError;
+use std::ops::Range;
 
 /// A sparse matrix whose arrays a kernel can follow without checking them.
 ///
@@ -47,7 +48,7 @@ pub enum Error {
     OutOfMemory(#[from] TryReserveError),
 }
 
-fn position(entry: &Entry) -> String {
+pub(crate) fn position(entry: &Entry) -> String {
     format!("row {}, column {}", u64::from(entry.row) + 1, u64::from(entry.column) + 1)
 }
 
@@ -150,12 +151,26 @@ impl Csr {
     /// The main diagonal, with zero where there is no entry.
     #[must_use]
     pub fn diagonal(&self) -> Vec<f64> {
-        let rows = self.offsets.windows(2).take(self.columns).zip(0..);
-        rows.map(|(bounds, row)| {
-            let (start, end) = (bounds[0] as usize, bounds[1] as usize);
-            self.indices[start..end].binary_search(&row).map_or(0.0, |at| self.values[start + at])
+        (0..).take(self.rows.min(self.columns)).map(|row| self.get(row, row)).collect()
+    }
+
+    /// The entries, row by row.
+    pub fn entries(&self) -> impl Iterator<Item = Entry> {
+        (0..).take(self.rows).flat_map(move |row| {
+            self.span(row).map(move |at| Entry {
+                row,
+                column: self.indices[at],
+                value: self.values[at],
+            })
         })
-        .collect()
+    }
+
+    /// The first entry of a square matrix that differs from its mirror image by more than rounding.
+    #[must_use]
+    pub(crate) fn asymmetry(&self) -> Option<Entry> {
+        self.entries().find(|&Entry { row, column, value }| {
+            (value - self.get(column, row)).abs() > 1e-12 * value.abs()
+        })
     }
 
     /// Passes a square matrix on.
@@ -169,6 +184,16 @@ impl Csr {
         } else {
             Err(Error::NotSquare(self.rows, self.columns))
         }
+    }
+
+    fn span(&self, row: u32) -> Range<usize> {
+        self.offsets[row as usize] as usize..self.offsets[row as usize + 1] as usize
+    }
+
+    fn get(&self, row: u32, column: u32) -> f64 {
+        let span = self.span(row);
+        let found = self.indices[span.clone()].binary_search(&column);
+        found.map_or(0.0, |at| self.values[span.start + at])
     }
 }
 

@@ -1,0 +1,74 @@
+//! Solves a sparse linear system by conjugate gradients, with one launch.
+//!
+//! The loop is the fragment in `src/cg.rs`, which the `newton` example uses too.
+
+mod kernels;
+mod watch;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use graph_runtime::graph;
+use graph_workspace::cg::conjugate_gradients;
+use graph_workspace::cli::{self, Input, Options, report};
+use graph_workspace::system::{Stop, System, TOLERANCE};
+
+use crate::kernels::multiply;
+use crate::watch::Watch;
+
+/// Solves A x = b, for b all ones, by Jacobi-preconditioned conjugate gradients.
+#[derive(Parser)]
+#[command(name = "cg")]
+struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    options: Options,
+    /// When to give up [default: 10 per row, and at least 1000]
+    #[arg(long, value_name = "N")]
+    max_iterations: Option<u32>,
+}
+
+fn main() -> ExitCode {
+    cli::exit(run(&Arguments::parse()))
+}
+
+fn run(arguments: &Arguments) -> Result<()> {
+    let system = System::new(arguments.input.matrix()?)?;
+    let limit = arguments.max_iterations.unwrap_or_else(|| system.iteration_limit());
+    let n = u32::try_from(system.matrix().rows())?;
+
+    let device = arguments.options.device()?;
+    let offsets = device.upload(system.matrix().offsets())?;
+    let indices = device.upload(system.matrix().indices())?;
+    let values = device.upload(system.matrix().values())?;
+    let inverse_diagonal = device.upload(system.inverse_diagonal())?;
+
+    let mut solve = graph!(|b: &[f64; n], x: &mut [f64; n]| {
+        conjugate_gradients(
+            n,
+            // SAFETY: the arrays are those of a `Csr` with `n` columns.
+            |p: &[f64], ap: &mut [f64], curvature: &mut f64| unsafe {
+                multiply(n, &offsets, &indices, &values, p, ap, curvature);
+            },
+            &inverse_diagonal,
+            &b,
+            &mut x,
+            TOLERANCE,
+            limit,
+        )
+    })
+    .cancellable()
+    .build(&device)?;
+
+    let b = device.upload(&system.right_hand_side())?;
+    let mut x = device.zeros::<f64>(b.len())?;
+    let watch = Watch::new(solve.monitor())?;
+    let ((iterations, residual, curvature), time) =
+        arguments.options.time(|| watch.run(&mut solve, (&b, &mut x)))?;
+    drop(watch);
+
+    system.conclude(Stop { iterations, residual, curvature }, &x.to_vec()?)?;
+    Ok(report("time", time)?)
+}
