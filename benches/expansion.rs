@@ -18,6 +18,10 @@ const STATEMENTS: &str = "
 ";
 
 fn main() -> Result<(), Box<dyn Error>> {
+    // `cargo test --all-targets` runs this too, but does not pass the flag.
+    if !std::env::args().any(|argument| argument == "--bench") {
+        return Ok(());
+    }
     let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join("expansion");
     create(&package)?;
     check(&package, 0)?;
@@ -54,7 +58,7 @@ fn check(package: &Path, statements: usize) -> Result<f64, Box<dyn Error>> {
             pub safe fn step(n: u32, x: &mut [f32; n], total: &mut f32);
         }}
 
-        pub fn long(module: &graph_runtime::builder::Module) {{
+        pub fn long(module: &graph_runtime::Module) {{
             let step = unsafe {{ module.bind(step) }};
             let _ = graph_runtime::graph!(|x: &mut [f32; 8], limit: f32| {{
                 let mut total = limit;

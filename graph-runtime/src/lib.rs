@@ -67,7 +67,7 @@ pub use crate::scalar::{Bitwise, Element, Float, Integer, Number, Scalar, Signed
 /// | `kernel(n, &x, &mut y)` | A kernel, a fragment or a library call. Its `&` and `&mut` give the order. |
 /// | `fill(&mut x, v)`, `copy(&mut to, &from)`, `swap(&mut a, &mut b)`, `progress(s)` | Built in. |
 /// | `while`, `loop`, `for`, `if`, `match`, `break`, `continue`, `return` | Decided on the device. |
-/// | `#[build] if`, `#[build] for` | Decided on the host, at build. |
+/// | `#[build] if`, `#[build] for`, `#[build] let` | Decided on the host, at build. |
 /// | The last expression | What `run` returns: nothing, a scalar or a tuple of scalars. |
 ///
 /// With no parameters the bars may go. The [crate's documentation](crate) has an example.

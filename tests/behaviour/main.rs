@@ -5,3 +5,4 @@ mod setup;
 
 mod control_flow;
 mod kernels;
+mod macros;

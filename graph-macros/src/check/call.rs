@@ -6,7 +6,7 @@ use super::argument::Loans;
 use super::scope::Role;
 use super::{Checker, host};
 use crate::diagnostics::{HostPosition, Mistake};
-use crate::parse::name_of;
+use crate::parse::{name_of, peel};
 use crate::tree::{Access, Argument, Borrow, Borrowed, Expr, Kind, Known};
 
 const FILL: &str = "write `fill(&mut buffer, value)`";
@@ -90,7 +90,7 @@ impl Checker<'_> {
         form: &'static str,
         loans: &mut Loans,
     ) -> Option<Argument> {
-        let borrow = match (crate::parse::peel(expr), self.local(expr)) {
+        let borrow = match (peel(expr), self.local(expr)) {
             (syn::Expr::Reference(borrow), _) if Access::of(borrow.mutability) >= access => {
                 self.borrow(&borrow.expr, Access::of(borrow.mutability), expr, loans)?
             }

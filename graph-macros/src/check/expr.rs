@@ -180,7 +180,9 @@ impl Checker<'_> {
             return self.placeholder(expr);
         }
         match self.element(element, Access::Read) {
-            Some((buffer, index)) => Expr::new(buffer.span(), Kind::Load(buffer, Box::new(index))),
+            Some((buffer, index)) => {
+                Expr::new(element.bracket_token.span.join(), Kind::Load(buffer, Box::new(index)))
+            }
             None => self.placeholder(expr),
         }
     }

@@ -32,7 +32,7 @@ use self::scope::Scope;
 use crate::diagnostics::{Diagnostics, Mistake};
 use crate::parse::fragment::Fragment;
 use crate::parse::graph::Graph;
-use crate::tree::{Expr, Kind, Program};
+use crate::tree::{Expr, Function, Kind, Program};
 
 pub(crate) use self::names::Names;
 
@@ -78,7 +78,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn finish(self, function: crate::tree::Function) -> Program {
+    fn finish(self, function: Function) -> Program {
         Program { function, outside: self.outsides.finish(self.diagnostics) }
     }
 

@@ -11,7 +11,7 @@ use crate::glue::{self, Runtime};
 use crate::parse::kernels::{ExternBlock, Kernel};
 use crate::parse::parameter::{Access, Parameter, Shape};
 use crate::signature::Language;
-use crate::source::Source;
+use crate::source::{File, Source};
 
 pub(crate) fn kernels(
     runtime: &Runtime,
@@ -31,7 +31,7 @@ pub(crate) fn kernels(
 /// `include_str!` both puts each file in the binary and has cargo watch it.
 fn embed(runtime: &Runtime, name: &Ident, source: &Source) -> TokenStream {
     let site = Span::mixed_site();
-    let include = |file: &crate::source::File| {
+    let include = |file: &File| {
         let path = file.path.to_string_lossy();
         quote_spanned!(site=> ::core::include_str!(#path))
     };

@@ -12,7 +12,7 @@ mod types;
 
 use std::collections::BTreeMap;
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
 use crate::glue::{self, Runtime, build};
@@ -53,7 +53,7 @@ impl<'a> Lowering<'a> {
         match &expr.kind {
             Kind::Host(value) => build("value", at, value),
             Kind::Read(name, _) => build("value", at, name),
-            Kind::Load(buffer, index) => self.load(buffer, index),
+            Kind::Load(buffer, index) => self.load(buffer, index, at),
             Kind::Operation(name, operands) => build(name, at, self.values(operands)),
             Kind::Cast(operand, ty) => self.cast(operand, ty, at),
             Kind::Condition(value) => build("condition", at, glue::blamed(self.value(value), at)),
@@ -96,12 +96,12 @@ impl<'a> Lowering<'a> {
         quote!(#(#values,)*)
     }
 
-    fn load(&self, buffer: &Ident, index: &Expr) -> TokenStream {
+    fn load(&self, buffer: &Ident, index: &Expr, at: Span) -> TokenStream {
         let index = self.value(index);
-        build("load", buffer.span(), quote!(#buffer, #index))
+        build("load", at, quote!(#buffer, #index))
     }
 
-    fn cast(&self, operand: &Expr, ty: &syn::Type, at: proc_macro2::Span) -> TokenStream {
+    fn cast(&self, operand: &Expr, ty: &syn::Type, at: Span) -> TokenStream {
         let (builder, operand) = (glue::builder(at), self.value(operand));
         quote_spanned!(at=> #builder.cast::<#ty, _>(#operand))
     }

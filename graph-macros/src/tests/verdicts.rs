@@ -1,6 +1,6 @@
-//! The edges of the checks that follow control flow: what each accepts, beside what it rejects.
+//! The edges of the checks: what each accepts, beside what it rejects.
 
-use super::{errors, graph};
+use super::{errors, graph, kernels};
 
 #[track_caller]
 fn assert_verdicts(problem: &str, accepted: &[&str], rejected: &[&str]) {
@@ -128,5 +128,45 @@ fn host_code_uses_nothing_of_the_device() {
             "let k = 1; #[max_trips(k)] loop {}",
             "|config: Config| config.tol",
         ],
+    );
+}
+
+#[test]
+fn a_capture_reaches_only_what_it_lists() {
+    assert_verdicts(
+        "reaches only what it lists",
+        &[
+            "unsafe { capture(&mut x, |r, x| f(r, x, n)) }",
+            "let s = 1; unsafe { capture(|r| { let s = 2; f(r, s) }) }",
+            "unsafe { capture(&self.x, |r, x| f(r, x, self.n)) }",
+        ],
+        &[
+            "let s = 1; unsafe { capture(|r| f(r, s)) }",
+            "|x: &[u8; 1]| unsafe { capture(|r| check!(r, x)) }",
+            "unsafe { capture(|r| f(r, &x)) } step(&mut x);",
+        ],
+    );
+}
+
+#[test]
+fn a_capture_is_unsafe_and_makes_no_host_call() {
+    assert_verdicts("`capture` is unsafe", &[], &["capture(|r| f(r))"]);
+    assert_verdicts("must take 2 parameters", &[], &["unsafe { capture(&x, |r| f(r)) }"]);
+    assert_verdicts(
+        "makes the host wait",
+        &["unsafe { capture(|r| { let sizes = vec![1]; f(r, sizes) }) }"],
+        &[
+            "unsafe { capture(|r| r.stream().synchronize()) }",
+            "unsafe { capture(|r| { sys::cuStreamSynchronize(r.raw()); }) }",
+        ],
+    );
+}
+
+#[test]
+fn one_name_cannot_mean_two_headers() {
+    let block = r#"unsafe extern "cuda" { #[threads(1)] safe fn run(); }"#;
+    assert_eq!(
+        errors(kernels(r#"source = "clash/main.cu""#, block)),
+        ["two different headers are both included as `sizes.h`"]
     );
 }

@@ -1,0 +1,2 @@
+﻿#include "sizes.h"
+  #  include "other/all.h"
