@@ -1,0 +1,4 @@
+extern "C" __global__ void add(unsigned n, unsigned amount, unsigned* x) {
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) x[i] += amount;
+}
