@@ -30,6 +30,7 @@ mod error;
 mod exec;
 mod graph;
 mod ids;
+mod inspect;
 mod kernel;
 mod limits;
 mod memory;
@@ -38,6 +39,7 @@ mod plan;
 mod ptx;
 #[cfg(test)]
 mod ptxas;
+pub mod raw;
 mod scalar;
 mod splice;
 
@@ -52,6 +54,7 @@ pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::graph::{
     Argument, Arguments, Definition, Executor, Finished, Graph, Launch, Monitor, Running,
 };
+pub use crate::inspect::{Profile, ProfileLine};
 pub use crate::memory::{Buffer, DeviceBuffer, DeviceBufferMut, Pinned, View, ViewMut};
 pub use crate::passes::{Pass, Passes};
 pub use crate::scalar::{Bitwise, Element, Float, Integer, Number, Scalar, Signed};

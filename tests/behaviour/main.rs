@@ -4,5 +4,7 @@
 mod setup;
 
 mod control_flow;
+mod inspect;
 mod kernels;
 mod macros;
+mod raw;

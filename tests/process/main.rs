@@ -27,3 +27,4 @@ macro_rules! on_each_device {
 mod endings;
 mod freeing;
 mod program;
+mod settings;

@@ -25,10 +25,14 @@ impl fmt::Display for Version {
 impl Version {
     /// The oldest driver that has every call that is made without asking first.
     pub(crate) const OLDEST_DRIVER: Self = Self(12, 0);
+    /// The first driver whose edges have a type, which every call that adds or reads one takes.
+    pub(crate) const EDGE_DATA: Self = Self(12, 3);
     /// The first driver that tells a kernel's parameters.
     pub(crate) const PARAMETER_INFO: Self = Self(12, 4);
     /// The first driver with ELSE and SWITCH nodes, and with empty bodies that do not hang.
     pub(crate) const CONDITIONAL_NODES: Self = Self(12, 8);
+    /// The first driver with the call for the time between events that all bindings have.
+    pub(crate) const EVENT_TIMES: Self = Self(12, 8);
     pub(crate) const OLDEST_DEVICE: Self = Self(7, 0);
     pub(crate) const EARLY_LAUNCH_DEVICE: Self = Self(9, 0);
 

@@ -31,7 +31,7 @@ pub(crate) struct Body<'g> {
 }
 
 /// A node, for as long as its graph lives.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct NodeHandle(pub(super) sys::CUgraphNode);
 
 // SAFETY: it is only a name, which the thread that has the graph uses.
@@ -223,7 +223,7 @@ impl Body<'_> {
 
 pub(crate) struct Executable {
     pub(super) raw: sys::CUgraphExec,
-    context: Arc<CudaContext>,
+    pub(super) context: Arc<CudaContext>,
     _counted: Counted,
 }
 

@@ -51,10 +51,10 @@ pub(crate) struct Launch<'l> {
 
 /// Writes the fields that the driver's structs for a kernel node all have.
 macro_rules! node_params {
-    ($launch:expr, $name:ident) => {{
-        let Shape { grid, block, shared_bytes } = $launch.shape;
+    ($name:ident, $function:expr, $shape:expr, $arguments:expr) => {{
+        let Shape { grid, block, shared_bytes } = $shape;
         sys::$name {
-            func: $launch.function.raw,
+            func: $function,
             gridDimX: grid[0],
             gridDimY: grid[1],
             gridDimZ: grid[2],
@@ -62,21 +62,27 @@ macro_rules! node_params {
             blockDimY: block[1],
             blockDimZ: block[2],
             sharedMemBytes: shared_bytes,
-            kernelParams: $launch.params.pointers(),
+            kernelParams: $arguments,
             extra: ptr::null_mut(),
             kern: ptr::null_mut(),
             ctx: ptr::null_mut(),
         }
     }};
 }
+pub(super) use node_params;
 
 impl Launch<'_> {
     pub(super) fn for_new_node(&mut self) -> sys::CUDA_KERNEL_NODE_PARAMS_v3 {
-        node_params!(self, CUDA_KERNEL_NODE_PARAMS_v3)
+        node_params!(
+            CUDA_KERNEL_NODE_PARAMS_v3,
+            self.function.raw,
+            self.shape,
+            self.params.pointers()
+        )
     }
 
     pub(super) fn for_update(&mut self) -> sys::CUDA_KERNEL_NODE_PARAMS {
-        node_params!(self, CUDA_KERNEL_NODE_PARAMS)
+        node_params!(CUDA_KERNEL_NODE_PARAMS, self.function.raw, self.shape, self.params.pointers())
     }
 
     /// # Safety

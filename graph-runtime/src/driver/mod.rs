@@ -2,6 +2,7 @@
 
 mod context;
 mod graph;
+mod inspect;
 mod launch;
 mod live;
 mod memory;
@@ -16,13 +17,14 @@ pub(crate) use context::{Context, Version};
 pub(crate) use graph::{
     Body, ConditionHandle, Dependency, Executable, Graph, NodeHandle, NodeSpec,
 };
+pub use inspect::{KernelParams, NodeKind};
 pub(crate) use launch::{Launch, Params};
 pub use live::Live;
 pub(crate) use live::{Counted, Counter};
 pub(crate) use memory::{DeviceMemory, PinnedMemory};
 pub(crate) use module::{Function, Module};
 pub(crate) use release::{collecting_failures, report};
-pub(crate) use stream::{Event, Stream};
+pub(crate) use stream::{Event, Stopwatch, Stream};
 
 use crate::error::ErrorKind;
 

@@ -135,18 +135,8 @@ impl Function {
 
     /// The size of each parameter. The driver must be of [`Version::PARAMETER_INFO`](super::Version).
     pub(crate) fn parameter_sizes(&self) -> Outcome<Vec<usize>> {
-        let mut sizes = Vec::new();
-        loop {
-            let (mut offset, mut size) = (0, 0);
-            // SAFETY: the function is alive, and the pointers are to live integers.
-            match unsafe {
-                call!(cuFuncGetParamInfo(self.raw, sizes.len(), &raw mut offset, &raw mut size))
-            } {
-                Ok(()) => sizes.push(size),
-                Err(Failure { code: CUresult::CUDA_ERROR_INVALID_VALUE, .. }) => return Ok(sizes),
-                Err(failure) => return Err(failure),
-            }
-        }
+        // SAFETY: the function is alive.
+        unsafe { parameter_sizes(self.raw) }
     }
 
     /// Checks `shape` against the device's limits, and asks for the shared memory that it needs.
@@ -180,5 +170,23 @@ impl Function {
             return Ok(());
         };
         Err(ErrorKind::Launch { kernel: name.to_owned(), reason })
+    }
+}
+
+/// # Safety
+///
+/// `function` must be loaded.
+pub(super) unsafe fn parameter_sizes(function: sys::CUfunction) -> Outcome<Vec<usize>> {
+    let mut sizes = Vec::new();
+    loop {
+        let (mut offset, mut size) = (0, 0);
+        // SAFETY: the caller vouches for the function, and the pointers are to live integers.
+        match unsafe {
+            call!(cuFuncGetParamInfo(function, sizes.len(), &raw mut offset, &raw mut size))
+        } {
+            Ok(()) => sizes.push(size),
+            Err(Failure { code: CUresult::CUDA_ERROR_INVALID_VALUE, .. }) => return Ok(sizes),
+            Err(failure) => return Err(failure),
+        }
     }
 }

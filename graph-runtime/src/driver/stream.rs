@@ -2,12 +2,13 @@
 
 use std::ptr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUresult, CUstreamCaptureStatus};
 use cudarc::driver::{CudaContext, CudaStream};
 
 use super::release::{beside_captures, release};
-use super::{Context, Failure, Outcome, call};
+use super::{Context, Failure, Outcome, Version, call};
 use crate::error::ErrorKind;
 
 /// A cudarc stream, which graphs are launched on.
@@ -116,11 +117,13 @@ unsafe impl Sync for Event {}
 
 impl Event {
     pub(crate) fn new(context: &Context) -> Outcome<Self> {
+        Self::with(context, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING)
+    }
+
+    fn with(context: &Context, flags: sys::CUevent_flags) -> Outcome<Self> {
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is to a live handle.
-        unsafe {
-            call!(cuEventCreate(&raw mut raw, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))
-        }?;
+        unsafe { call!(cuEventCreate(&raw mut raw, flags as u32)) }?;
         Ok(Self { raw, context: Arc::clone(&context.cudarc) })
     }
 
@@ -141,5 +144,35 @@ impl Drop for Event {
     fn drop(&mut self) {
         // SAFETY: this owns the event, and the driver defers its end until it is reached.
         release(&self.context, || unsafe { call!(cuEventDestroy_v2(self.raw)) });
+    }
+}
+
+/// Times work on a stream by the GPU's own clock.
+pub(crate) struct Stopwatch {
+    start: Event,
+    stop: Event,
+}
+
+impl Stopwatch {
+    pub(crate) fn new(context: &Context) -> Result<Self, ErrorKind> {
+        context.driver.require(Version::EVENT_TIMES, "a driver for CUDA")?;
+        let event = || Event::with(context, sys::CUevent_flags::CU_EVENT_DEFAULT);
+        Ok(Self { start: event()?, stop: event()? })
+    }
+
+    pub(crate) fn start(&self, stream: &Stream) -> Outcome {
+        self.start.record(stream)
+    }
+
+    /// Waits for the work since the start, and gives its time.
+    pub(crate) fn stop(&self, stream: &Stream) -> Outcome<Duration> {
+        self.stop.record(stream)?;
+        stream.finish_at(&self.stop)?;
+        let mut milliseconds = 0.0;
+        // SAFETY: both events are alive, and the pointer is to a live number.
+        unsafe {
+            call!(cuEventElapsedTime_v2(&raw mut milliseconds, self.start.raw, self.stop.raw))
+        }?;
+        Ok(Duration::from_secs_f32(milliseconds.max(0.0) / 1000.0))
     }
 }

@@ -4,6 +4,7 @@ mod bindings;
 pub(crate) mod gpu;
 mod host;
 mod mailbox;
+mod timing;
 mod walk;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub(crate) use bindings::Bindings;
 pub(crate) use host::{Host, HostTarget, Order};
 pub(crate) use mailbox::Mailbox;
+pub(crate) use timing::Timing;
 
 use crate::Device;
 use crate::driver::{self, Stream};
@@ -26,13 +28,15 @@ pub(crate) struct Program {
     pub(crate) schedule: Schedule,
     pub(crate) bindings: Bindings,
     pub(crate) mailbox: Arc<Mailbox>,
+    /// `None` unless the graph is profiled.
+    pub(crate) timing: Option<Timing>,
     pub(crate) device: Device,
     /// Where the graph was defined, for errors that no one statement causes.
     pub(crate) site: Site,
 }
 
 /// One way to run a program.
-pub(crate) trait Executor: Send + std::any::Any {
+pub(crate) trait Executor: Send {
     /// Takes up what has changed in the bindings. If it fails, it is told of the same changes again.
     fn update(&mut self, program: &mut Program) -> Result<()>;
 
@@ -53,6 +57,18 @@ pub(crate) trait Executor: Send + std::any::Any {
     fn instantiations(&self) -> usize {
         0
     }
+
+    /// Its CUDA graph for the whole program, if it has one.
+    fn instantiated(&mut self, _program: &Program) -> Option<Instantiated<'_>> {
+        None
+    }
+}
+
+pub(crate) struct Instantiated<'e> {
+    pub(crate) executable: &'e driver::Executable,
+    pub(crate) graph: &'e driver::Graph,
+    /// The nodes in bodies, which the driver does not list.
+    pub(crate) nested: Vec<driver::NodeHandle>,
 }
 
 /// Work that code outside the plan describes: a library call or a capture block.

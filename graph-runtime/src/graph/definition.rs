@@ -9,7 +9,8 @@ use super::engine::Engine;
 use crate::builder::{Builder, Description, Inputs, Values, Watch};
 use crate::error::{ErrorKind, Result, Site};
 use crate::exec::Order;
-use crate::{Device, Passes};
+use crate::exec::gpu::Foreign;
+use crate::{Device, Pass, Passes};
 
 /// How a graph runs on a GPU. On the host it makes no difference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +27,7 @@ pub enum Executor {
 pub(super) struct Options {
     pub(super) watch: Watch,
     pub(super) order: Order,
+    pub(super) profiled: bool,
     executor: Option<Executor>,
     passes: Option<Passes>,
 }
@@ -37,14 +39,17 @@ impl Options {
             "stepwise" => Some(Executor::Stepwise),
             _ => None,
         };
-        choose(self.executor, "GRAPH_EXECUTOR", "`graph` or `stepwise`", parse)
-            .map(|chosen| chosen.unwrap_or(Executor::Graph))
+        choose(self.executor, "GRAPH_EXECUTOR", "`graph` or `stepwise`", parse).map(|chosen| {
+            if self.profiled { Executor::Stepwise } else { chosen.unwrap_or(Executor::Graph) }
+        })
     }
 
     pub(super) fn passes(&self) -> Result<Passes, ErrorKind> {
         let valid = "`all`, `none`, or some of `guards,unroll,flatten,early-launch,scalars`";
         choose(self.passes, "GRAPH_PASSES", valid, Passes::parse)
             .map(|chosen| chosen.unwrap_or(Passes::ALL))
+            // A kernel that its guard turns away would count as a call.
+            .map(|passes| if self.profiled { passes.without(Pass::Guards) } else { passes })
     }
 }
 
@@ -117,6 +122,15 @@ impl<'a, Params, Output> Definition<'a, Params, Output> {
         self
     }
 
+    /// Counts and times each call, for [`Graph::profile`].
+    ///
+    /// Whatever else is chosen, a GPU then runs it [stepwise](Executor::Stepwise) and waits after each
+    /// call, and no loop is unrolled. So the calls take their usual time, but a run takes longer.
+    pub fn profiled(mut self) -> Self {
+        self.options.profiled = true;
+        self
+    }
+
     /// On the host, runs work that does not conflict in a random order, as a GPU may.
     ///
     /// Results that change with `seed` show that a twin does more than its declaration says.
@@ -132,9 +146,18 @@ impl<'a, Params, Output> Definition<'a, Params, Output> {
     /// Whatever depends on values and is wrong: a length, a range, a launch shape, a kernel's source,
     /// a buffer of another device, the driver's version. Nothing is left behind.
     pub fn build(self, device: &Device) -> Result<Graph<'a, Params, Output>> {
+        self.build_around(None, device)
+    }
+
+    /// If there is a `foreign` graph, that is what runs, and this only holds its buffers.
+    pub(crate) fn build_around(
+        self,
+        foreign: Option<Foreign>,
+        device: &Device,
+    ) -> Result<Graph<'a, Params, Output>> {
         let _span = tracing::info_span!("build", file = self.site.file(), line = self.site.line())
             .entered();
         let description = (self.describe)(self.options.watch)?;
-        Engine::build(description, &self.options, device, self.site).map(Graph::new)
+        Engine::build(description, foreign, &self.options, device, self.site).map(Graph::new)
     }
 }

@@ -7,8 +7,8 @@ use crate::Device;
 use crate::builder::Description;
 use crate::driver::{Event, Stream, report};
 use crate::error::{At, ErrorKind, Result, Site};
-use crate::exec::gpu::{CudaGraph, GpuTarget, Stepwise};
-use crate::exec::{Bindings, Executor, Host, HostTarget, Mailbox, Program};
+use crate::exec::gpu::{Adopted, CudaGraph, Foreign, GpuTarget, Stepwise};
+use crate::exec::{Bindings, Executor, Host, HostTarget, Mailbox, Program, Timing};
 use crate::memory::{Allocation, Held, ViewMut};
 use crate::passes::{self, Remarks};
 use crate::plan::{Arg, BufferId, Op, Origin, Plan};
@@ -46,12 +46,15 @@ pub(super) struct Memory {
 impl Engine {
     pub(super) fn build(
         description: Description,
+        foreign: Option<Foreign>,
         options: &Options,
         device: &Device,
         site: Site,
     ) -> Result<Self> {
         let Description { mut plan, body, held, recordings } = description;
         let mut memory = Memory { owned: Vec::new(), held, device: device.clone() };
+        // Bound after the memory, so that an error drops it first.
+        let foreign = foreign;
         let (choice, passes) = (options.executor().at(site)?, options.passes().at(site)?);
         device.ready().at(site)?;
 
@@ -67,13 +70,26 @@ impl Engine {
         let _stand_in = stand_in(&plan, device, &mut bindings)?;
         bindings.resolve_at_build(&plan)?;
         let mailbox = Arc::new(Mailbox::new(device, plan.outputs).at(site)?);
-        let mut program =
-            Program { recordings, plan, schedule, bindings, mailbox, device: device.clone(), site };
+        let timing =
+            options.profiled.then(|| Timing::new(device, &schedule)).transpose().at(site)?;
+        let mut program = Program {
+            recordings,
+            plan,
+            schedule,
+            bindings,
+            mailbox,
+            timing,
+            device: device.clone(),
+            site,
+        };
 
-        let executor: Box<dyn Executor> = match (device.gpu(), choice) {
-            (Some(stream), Choice::Graph) => Box::new(CudaGraph::new(stream, &mut program)?),
-            (Some(stream), Choice::Stepwise) => Box::new(Stepwise::new(stream, &mut program)?),
-            (None, _) => Box::new(Host::new(&mut program, options.order)?),
+        let executor: Box<dyn Executor> = match (foreign, device.gpu(), choice) {
+            (Some(foreign), ..) => Box::new(Adopted::new(foreign, &program)?),
+            (None, Some(stream), Choice::Graph) => Box::new(CudaGraph::new(stream, &mut program)?),
+            (None, Some(stream), Choice::Stepwise) => {
+                Box::new(Stepwise::new(stream, &mut program)?)
+            }
+            (None, None, _) => Box::new(Host::new(&mut program, options.order)?),
         };
         program.bindings.settle_addresses();
         let end = device.gpu().map(|stream| Event::new(&stream.context)).transpose().at(site)?;

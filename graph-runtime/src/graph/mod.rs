@@ -21,6 +21,7 @@ pub use monitor::Monitor;
 use self::engine::Engine;
 use crate::builder::Outputs;
 use crate::error::{At, ErrorKind, Result, Site};
+use crate::exec::{Instantiated, Program};
 use crate::memory::Held;
 use crate::plan::print::Listing;
 use crate::plan::{BufferId, Word};
@@ -165,6 +166,16 @@ impl<Params, Output> Graph<'_, Params, Output> {
     #[track_caller]
     pub fn close(self) -> Result<()> {
         driver::collecting_failures(|| drop(self)).at(Location::caller())
+    }
+
+    pub(crate) fn program(&self) -> &Program {
+        &self.engine.program
+    }
+
+    /// Its CUDA graph, if it has one, and the context of that.
+    pub(crate) fn instantiated(&mut self) -> Option<(Instantiated<'_>, &driver::Context)> {
+        let Engine { executor, program, .. } = &mut *self.engine;
+        Some((executor.instantiated(program)?, &program.device.gpu()?.context))
     }
 
     fn prepare(&mut self, arguments: &mut impl Arguments<Params>, site: Site) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::driver::{
     self, Body, Dependency, Executable, Launch, NodeHandle, NodeSpec, Stream, Version,
 };
 use crate::error::{At, ErrorKind, Result};
-use crate::exec::{Executor, Program};
+use crate::exec::{Executor, Instantiated, Program};
 use crate::ids::Table;
 use crate::kernel::{Datum, Shape};
 use crate::plan::{
@@ -70,10 +70,13 @@ pub(super) fn record(
 
 impl CudaGraph {
     pub(crate) fn new(stream: &Arc<Stream>, program: &mut Program) -> Result<Self> {
-        if program.schedule.conditions.len() > 0 {
-            let needs = "`GRAPH_EXECUTOR=stepwise` or, for loops and branches on the device, a driver for CUDA";
-            stream.context.driver.require(Version::CONDITIONAL_NODES, needs).at(program.site)?;
-        }
+        let (oldest, purpose) = if program.schedule.conditions.len() > 0 {
+            (Version::CONDITIONAL_NODES, "loops and branches on the device")
+        } else {
+            (Version::EDGE_DATA, "a CUDA graph")
+        };
+        let needs = format!("`GRAPH_EXECUTOR=stepwise` or, for {purpose}, a driver for CUDA");
+        stream.context.driver.require(oldest, &needs).at(program.site)?;
         let launches = Launches::load(&stream.context, program, Steering::Driver)?;
         let mut executor =
             Self { instance: None, launches, stream: Arc::clone(stream), instantiations: 0 };
@@ -146,6 +149,13 @@ impl Executor for CudaGraph {
 
     fn instantiations(&self) -> usize {
         self.instantiations
+    }
+
+    fn instantiated(&mut self, program: &Program) -> Option<Instantiated<'_>> {
+        let Instance { executable, graph, nodes } = self.instance.as_ref()?;
+        let bodies = program.schedule.root.nodes.iter().flat_map(Node::bodies);
+        let nested = bodies.flat_map(Block::all_nodes).filter_map(|node| nodes[node.id]);
+        Some(Instantiated { executable, graph, nested: nested.map(|node| node.handle).collect() })
     }
 }
 

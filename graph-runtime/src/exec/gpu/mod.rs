@@ -1,10 +1,12 @@
-//! The two executors for a GPU, and what they share: loading kernels and laying out launches.
+//! The executors for a GPU, and what they share: loading kernels and laying out launches.
 
+mod adopted;
 mod code;
 mod graph;
 mod launches;
 mod stepwise;
 
+pub(crate) use adopted::{Adopted, Foreign};
 pub(crate) use code::GpuTarget;
 pub(crate) use graph::CudaGraph;
 pub(crate) use stepwise::Stepwise;

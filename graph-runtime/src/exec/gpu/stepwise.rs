@@ -7,6 +7,7 @@ use super::graph::{Recorded, record};
 use super::launches::Launches;
 use crate::driver::{Executable, Stream};
 use crate::error::{At, ErrorKind, Result};
+use crate::exec::timing::Timed;
 use crate::exec::walk::{Machine, walk};
 use crate::exec::{Executor, Program};
 use crate::plan::{ConditionId, Node, NodeKind, Word, WorkId};
@@ -47,7 +48,9 @@ impl Executor for Stepwise {
 
     unsafe fn start(&mut self, program: &mut Program) -> Result<()> {
         let stream = program.device.gpu().expect("a graph stays on a GPU");
-        walk(&mut Run { executor: self, program, stream }, &program.schedule.root)
+        let (timing, device) = (program.timing.as_ref(), &program.device);
+        let machine = Run { executor: self, program, stream };
+        walk(&mut Timed { machine, timing, device }, &program.schedule.root)
     }
 }
 

@@ -7,6 +7,7 @@ use std::mem::MaybeUninit;
 use std::time::Instant;
 
 pub(crate) use self::shuffle::Order;
+use super::timing::Timed;
 use super::walk::{Machine, walk};
 use super::{Bindings, Executor, Mailbox, Program, Recording};
 use crate::error::{At, ErrorKind, Result};
@@ -79,8 +80,9 @@ impl Executor for Host {
     }
 
     unsafe fn start(&mut self, program: &mut Program) -> Result<()> {
-        let Program { recordings, plan, schedule, bindings, mailbox, .. } = program;
-        walk(&mut Run { host: self, recordings, plan, schedule, bindings, mailbox }, &schedule.root)
+        let Program { recordings, plan, schedule, bindings, mailbox, timing, device, .. } = program;
+        let machine = Run { host: self, recordings, plan, schedule, bindings, mailbox };
+        walk(&mut Timed { machine, timing: timing.as_ref(), device }, &schedule.root)
     }
 }
 
