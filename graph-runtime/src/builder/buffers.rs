@@ -237,8 +237,15 @@ impl State {
     ) -> Result<Place, ErrorKind> {
         let (len, element) = (length(name, len)?, ElementType::of::<T>());
         crate::memory::byte_count(name, len, element)?;
-        let buffer =
-            Buffer { name: name.to_owned(), element, len, origin, site: self.site, cell: None };
+        let buffer = Buffer {
+            name: name.to_owned(),
+            element,
+            len,
+            origin,
+            site: self.site,
+            cell: None,
+            swapped_with: Vec::new(),
+        };
         Ok(Place::whole(self.plan.buffers.push(buffer), len))
     }
 

@@ -122,7 +122,9 @@ impl Bindings {
     fn rebind(&mut self, plan: &Plan, can_bind: impl Fn(&Work) -> bool) -> Result<()> {
         for (work, tracked) in plan.works.values().zip(self.works.values_mut()) {
             let bound = &mut tracked.value;
-            if can_bind(work) && (!bound.complete || work.any_arg(|arg| self.values.affects(arg))) {
+            if can_bind(work)
+                && (!bound.complete || work.any_arg(|arg| self.values.affects(plan, arg)))
+            {
                 tracked.changed = true;
                 work.args
                     .iter()
@@ -148,14 +150,14 @@ impl Values {
         self.frame + (slot.index() * size_of::<u64>()) as u64
     }
 
-    fn affects(&self, arg: &Arg) -> bool {
+    fn affects(&self, plan: &Plan, arg: &Arg) -> bool {
         let changed = |known| matches!(known, Known::Uniform(id) if self.uniforms[id].changed);
         match *arg {
             Arg::Value(Value::Scalar(known), _) => changed(known),
             Arg::Value(Value::Struct(id), _) => self.structs[id].changed,
             Arg::Place(place, _) => {
-                let storage = place.pinned.unwrap_or(place.buffer);
-                changed(place.start) || changed(place.len) || self.addresses[storage].changed
+                let moved = place.direct(plan).is_some_and(|id| self.addresses[id].changed);
+                moved || changed(place.start) || changed(place.len)
             }
             Arg::Value(Value::Fixed(_), _) | Arg::Slot(..) => false,
         }
@@ -194,8 +196,7 @@ impl Values {
             Arg::Place(place, _) => {
                 let offset =
                     self.get(place.start).word() * plan.buffers[place.buffer].element.size as u64;
-                let storage = place.pinned.unwrap_or(place.buffer);
-                offset + if place.cell(plan).is_some() { 0 } else { self.addresses[storage].value }
+                offset + place.direct(plan).map_or(0, |id| self.addresses[id].value)
             }
             Arg::Slot(slot, _) => self.slot_address(slot),
             Arg::Value(..) => 0,

@@ -45,7 +45,8 @@ impl Options {
     }
 
     pub(super) fn passes(&self) -> Result<Passes, ErrorKind> {
-        let valid = "`all`, `none`, or some of `guards,unroll,flatten,early-launch,scalars`";
+        let valid =
+            "`all`, `none`, or some of `guards,unroll,flatten,early-launch,scalars,arguments`";
         choose(self.passes, "GRAPH_PASSES", valid, Passes::parse)
             .map(|chosen| chosen.unwrap_or(Passes::ALL))
             // A kernel that its guard turns away would count as a call.

@@ -244,7 +244,7 @@ fn stand_in(plan: &Plan, device: &Device, bindings: &mut Bindings) -> Result<Opt
     for work in plan.works.values().filter(|work| matches!(work.op, Op::Recorded(_))) {
         work.each_arg(|arg| {
             if let Arg::Place(place, _) = arg {
-                recorded.push(place.pinned.unwrap_or(place.buffer));
+                recorded.extend(place.direct(plan));
             }
         });
     }

@@ -1,10 +1,14 @@
 //! From the builder's statements to a schedule. Nothing here knows of CUDA.
 
+mod arguments;
 mod costs;
 mod early;
 mod flatten;
+mod footprint;
 mod guards;
+mod hoist;
 mod jumps;
+mod lookahead;
 mod nodes;
 mod order;
 mod remarks;
@@ -66,6 +70,8 @@ pub(crate) fn compile(
     let steps = scalars::simplify(cx, steps);
 
     let mut schedule = nodes::schedule(cx, steps);
+    arguments::gather(cx, &mut schedule);
+    hoist::merge_scalars(cx, &mut schedule);
     residency::place_slots(cx.plan, &mut schedule);
     order::add_edges(cx.plan, &mut schedule);
     early::mark(cx, &mut schedule.root);

@@ -195,8 +195,7 @@ impl Scheduler<'_, '_> {
 
     fn node(&mut self, kind: NodeKind, site: Site, open: &mut Open) {
         self.end_run(open);
-        let id = self.schedule.nodes.push(());
-        open.block.nodes.push(Node { id, kind, after: Vec::new(), early: false, site });
+        open.block.nodes.push(Node::new(self.schedule.nodes.push(()), kind, site));
     }
 
     fn end_run(&mut self, open: &mut Open) {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Context, Pass};
 use crate::ids::Table;
-use crate::plan::{Access, Arg, BranchId, BranchKind, Expr, Instr, Operand, Plan, SlotId, Step};
+use crate::plan::{Access, BranchId, BranchKind, Expr, Instr, Operand, Plan, SlotId, Step};
 use crate::scalar::Const;
 
 pub(super) fn simplify(cx: &mut Context<'_>, steps: Vec<Step>) -> Vec<Step> {
@@ -107,10 +107,8 @@ fn written(plan: &Plan, step: &Step) -> BTreeSet<SlotId> {
     let mut slots = BTreeSet::new();
     Step::each(std::slice::from_ref(step), &mut |step| match step {
         Step::Scalar(instr, _) => slots.extend(instr.target()),
-        Step::Work(id) => plan.works[*id].each_arg(|arg| {
-            if let Arg::Slot(slot, Access::Write) = arg {
-                slots.insert(*slot);
-            }
+        Step::Work(id) => plan.works[*id].each_slot(plan, |slot, access| {
+            slots.extend((access == Access::Write).then_some(slot));
         }),
         Step::Branch { .. } | Step::While { .. } => {}
     });

@@ -35,9 +35,10 @@ pub(super) fn redirect(cx: &mut Context<'_>, body: Vec<Stmt>) -> Vec<Stmt> {
         pass.cx.remarks.add(site, remark);
     }
     let mut out = Vec::new();
-    for &name in pass.classes.keys() {
+    for (&name, class) in &pass.classes {
         let cell = pass.cx.plan.slot(Type::U64);
         pass.cx.plan.buffers[name].cell = Some(cell);
+        pass.cx.plan.buffers[name].swapped_with = class.iter().copied().collect();
         out.push(Stmt::Scalar(Instr::Address(cell, name), pass.cx.plan.buffers[name].site));
     }
     pass.rewrite(body, &mut out);
@@ -175,7 +176,9 @@ impl Swaps<'_, '_> {
         let free: Vec<_> =
             self.classes[&name].iter().copied().filter(|id| !taken.contains(id)).collect();
         let choice = self.cx.plan.slot(Type::U32);
-        out.push(Stmt::Scalar(Instr::copy(choice, Operand::of(0u32)), work.site));
+        if free.len() > 1 {
+            out.push(Stmt::Scalar(Instr::copy(choice, Operand::of(0u32)), work.site));
+        }
         let mut arms = Vec::new();
         for (index, storage) in free.into_iter().enumerate() {
             let choose =
@@ -184,7 +187,7 @@ impl Swaps<'_, '_> {
                 self.when_in(name, storage, work.site, vec![choose], out);
             }
             let (mut pinned, mut arm) = (work.clone(), Vec::new());
-            pinned.args.iter_mut().for_each(|arg| pin(arg, name, storage));
+            pinned.args.iter_mut().for_each(|arg| arg.pin(name, storage));
             taken.push(storage);
             self.dispatch(&pinned, later, taken, &mut arm);
             taken.pop();
@@ -256,15 +259,5 @@ impl Swaps<'_, '_> {
 
     fn cell(&self, name: BufferId) -> SlotId {
         self.cx.plan.buffers[name].cell.expect("each name in a class has been given a cell")
-    }
-}
-
-fn pin(arg: &mut Arg, name: BufferId, storage: BufferId) {
-    match arg {
-        Arg::Place(place, _) if place.buffer == name => place.pinned = Some(storage),
-        Arg::Value(_, patches) => {
-            patches.iter_mut().for_each(|patch| pin(&mut patch.field, name, storage))
-        }
-        _ => {}
     }
 }

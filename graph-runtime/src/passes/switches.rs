@@ -12,8 +12,11 @@ pub enum Pass {
     Flatten,
     /// Lets a small kernel start while the one ahead of it still runs.
     EarlyLaunch,
-    /// Folds constants, drops dead values, and keeps loops over scalars inside one kernel.
+    /// Folds constants, drops dead values, keeps loops over scalars inside one kernel, and merges
+    /// scalar kernels across work that they do not depend on.
     Scalars,
+    /// Has one node take in a parameter that many use, so that a new argument changes only that one.
+    Arguments,
 }
 
 /// A set of [`Pass`]es.
@@ -54,6 +57,7 @@ impl Passes {
                 "flatten" => passes.with(Pass::Flatten),
                 "early-launch" => passes.with(Pass::EarlyLaunch),
                 "scalars" => passes.with(Pass::Scalars),
+                "arguments" => passes.with(Pass::Arguments),
                 _ => return None,
             })
         })

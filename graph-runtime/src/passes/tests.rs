@@ -4,7 +4,7 @@
 use std::panic::Location;
 
 use super::{Pass, Passes, Rewrite, Target, compile};
-use crate::builder::{Builder, Description, Hints, SliceMut, Val, Watch};
+use crate::builder::{Builder, Description, Hints, Inputs, SliceMut, Val, Watch};
 use crate::plan::print::Listing;
 use crate::plan::{Op, Plan, Schedule, Work};
 
@@ -27,9 +27,18 @@ pub(crate) struct Compiled {
 }
 
 pub(crate) fn compiled(passes: Passes, describe: impl FnOnce(&Builder<'static>)) -> Compiled {
+    compiled_with_inputs(passes, |g| {
+        describe(g);
+        ((), ())
+    })
+}
+
+fn compiled_with_inputs<I: Inputs>(
+    passes: Passes,
+    describe: impl FnOnce(&Builder<'static>) -> (I, ()),
+) -> Compiled {
     // SAFETY: the description borrows nothing.
-    let description =
-        unsafe { Builder::describe(Watch::default(), Location::caller(), |g| ((), describe(g))) };
+    let description = unsafe { Builder::describe(Watch::default(), Location::caller(), describe) };
     let Description { mut plan, body, .. } = description.unwrap();
     let (schedule, remarks) = compile(&mut plan, body, &Hopper, passes).unwrap();
     // Without their lines, which move whenever this file is edited.
@@ -124,10 +133,52 @@ fn unrolling_guards_all_trips_of_a_round_but_the_first() {
 }
 
 #[test]
-fn unrolling_is_chosen_by_launch_shape() {
-    let remarks = [8, 100_000]
-        .map(|len| compiled(Passes::ALL, |g| counted_loop(g, Hints::new(), len)).remarks);
-    insta::assert_snapshot!(remarks.join("\n"));
+fn unrolling_is_chosen_by_what_a_skipped_trip_costs() {
+    let with_calls = |calls| {
+        let describe = |g: &Builder<'static>| {
+            let x = buffer(g, "x");
+            let goes_on = || g.ne(unknown(g, x), g.value(1));
+            g.repeat_while(Hints::new(), goes_on, |_| (0..calls).for_each(|_| g.fill(x, 1)));
+        };
+        compiled(Passes::ALL, describe).remarks
+    };
+    insta::assert_snapshot!([1, 4, 12, 40].map(with_calls).join("\n"));
+}
+
+#[test]
+fn one_kernel_decides_a_round_of_a_counted_loop() {
+    insta::assert_snapshot!(listing(&[Pass::Guards, Pass::Unroll, Pass::Scalars], |g| {
+        counted_loop(g, Hints::new().unroll(3), 8);
+    }));
+}
+
+#[test]
+fn work_that_takes_no_guard_is_unrolled_only_if_the_end_can_be_foreseen() {
+    let copying = |counted: bool| {
+        let describe = |g: &Builder<'static>| {
+            let (x, y) = (buffer(g, "x"), buffer(g, "y"));
+            g.for_range(Hints::new(), g.value(0), unknown(g, x), |labels, _| {
+                g.copy(y, x);
+                if !counted {
+                    g.if_else(g.eq(unknown(g, y), g.value(1)), || g.jump(labels.exit, ()), || ());
+                }
+            });
+        };
+        compiled(Passes::ALL.without(Pass::EarlyLaunch), describe).remarks
+    };
+    insta::assert_snapshot!([true, false].map(copying).join("\n"));
+}
+
+#[test]
+fn a_much_used_parameter_comes_in_through_one_node() {
+    let describe = |g: &Builder<'static>| {
+        let x = g.input_mut::<u32>("x", 8);
+        (0..3).for_each(|value| g.fill(x, value));
+        g.copy(buffer(g, "y"), x);
+        ((x,), ())
+    };
+    let compiled = compiled_with_inputs(Passes::NONE.with(Pass::Arguments), describe);
+    insta::assert_snapshot!(Listing(&compiled.plan, &compiled.schedule));
 }
 
 #[test]

@@ -4,7 +4,9 @@
 //! for long ones, a loop begins with a few trips and no node at all, goes on with small rounds, and
 //! takes up large ones only when the trips so far have saved what a large round could waste.
 
-use super::{Context, Pass, costs, guards};
+use std::fmt;
+
+use super::{Context, Pass, costs, guards, lookahead};
 use crate::error::{At, Result, Site};
 use crate::limits;
 use crate::plan::{BranchId, BranchKind, Expr, Instr, LabelId, Operand, SlotId, Step};
@@ -16,6 +18,8 @@ const STAKE: u64 = 5_000;
 const MOST_TO_SKIP: u64 = 12_000;
 /// What a large round may waste at the most.
 const LARGE_ROUND: u64 = 64_000;
+/// The trips in a round that has no guards. Those left over are made one by one.
+const FORESEEN_ROUND: u64 = 8;
 
 #[derive(Clone, Copy)]
 struct Ramp {
@@ -31,7 +35,7 @@ impl Ramp {
     fn for_skip_cost(skip: u64) -> Self {
         let affordable = |saved: u64| 1 + (STAKE + saved * costs::SAVED_PER_TRIP) / skip;
         let peeled = affordable(0).min(4);
-        let large = (LARGE_ROUND / skip).min(16);
+        let large = (LARGE_ROUND / skip).min(32);
         let small = affordable(peeled).clamp(2, 4);
         let rounds = (0..).find(|rounds| affordable(peeled + rounds * (small - 1)) >= large);
         Self {
@@ -40,12 +44,42 @@ impl Ramp {
             large,
         }
     }
+}
 
-    fn describe(self) -> String {
-        let Self { peeled, small, large } = self;
-        let first = (peeled > 0).then(|| format!("{peeled} trips with no node, then "));
-        let second = small.map(|(trips, rounds)| format!("{rounds} rounds of {trips}, then "));
-        format!("{}{}{large} trips a round", first.unwrap_or_default(), second.unwrap_or_default())
+#[derive(Clone, Copy)]
+enum Strategy {
+    Guarded(Ramp),
+    /// For work that takes no guard, in a loop whose end does not depend on that work.
+    Foreseen,
+}
+
+impl Strategy {
+    fn copies(self) -> u64 {
+        match self {
+            Self::Guarded(Ramp { peeled, small, large }) => {
+                peeled + small.map_or(0, |(trips, _)| trips) + large
+            }
+            // Each look ahead copies the scalar steps again.
+            Self::Foreseen => 3 * FORESEEN_ROUND,
+        }
+    }
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self::Guarded(Ramp { peeled, small, large }) = *self else {
+            return write!(
+                f,
+                "rounds of {FORESEEN_ROUND} with no guards, as its end can be foreseen"
+            );
+        };
+        if peeled > 0 {
+            write!(f, "{peeled} with no node, then ")?;
+        }
+        if let Some((trips, rounds)) = small {
+            write!(f, "{rounds} x {trips}, then ")?;
+        }
+        write!(f, "rounds of {large} guarded trips")
     }
 }
 
@@ -60,14 +94,14 @@ struct Unroller<'u, 'c> {
 }
 
 /// One loop's trip, to be copied.
-struct Trip {
+pub(super) struct Trip {
     label: LabelId,
-    site: Site,
-    flag: SlotId,
-    branch: BranchId,
+    pub(super) site: Site,
+    pub(super) flag: SlotId,
+    pub(super) branch: BranchId,
     body: Vec<Step>,
     /// The same with no look for a cancel or a timeout, which once a round is enough for.
-    unwatched: Vec<Step>,
+    pub(super) unwatched: Vec<Step>,
 }
 
 impl Unroller<'_, '_> {
@@ -99,48 +133,70 @@ impl Unroller<'_, '_> {
         out: &mut Vec<Step>,
     ) -> Result<()> {
         let site = self.cx.plan.labels[label].site;
-        let ramp = match self.choose(label, &body) {
-            Ok(ramp) => ramp,
+        let strategy = match self.choose(label, &body) {
+            Ok(strategy) => strategy,
             Err(why) => {
                 self.cx.remarks.add(site, format!("loop: not unrolled, as {why}"));
                 out.push(Step::While { label, flag, body });
                 return Ok(());
             }
         };
-        self.cx.remarks.add(site, format!("loop: unrolled to {}", ramp.describe()));
-        let copies = ramp.peeled + ramp.small.map_or(0, |(trips, _)| trips) + ramp.large;
-        Step::each(&body, &mut |_| self.added += usize::try_from(copies).unwrap_or(usize::MAX));
+        self.cx.remarks.add(site, format!("loop: unrolled to {strategy}"));
+        let copies = usize::try_from(strategy.copies()).unwrap_or(usize::MAX);
+        Step::each(&body, &mut |_| self.added += copies);
         limits::UNROLLED.admit(self.added).at(site)?;
 
         let mut unwatched = body.clone();
         self.drop_polls(&mut unwatched);
         let branch = self.cx.plan.branch(BranchKind::Trip, site);
         let trip = Trip { label, site, flag, branch, body, unwatched };
-        out.extend((0..ramp.peeled).map(|_| Step::when(branch, flag, trip.unwatched.clone())));
-        if let Some((trips, rounds)) = ramp.small {
-            self.limited_rounds(&trip, trips, rounds, out);
+        match strategy {
+            Strategy::Guarded(Ramp { peeled, small, large }) => {
+                out.extend((0..peeled).map(|_| Step::when(branch, flag, trip.unwatched.clone())));
+                if let Some((trips, rounds)) = small {
+                    self.limited_rounds(&trip, trips, rounds, out);
+                }
+                out.push(Step::While { label, flag, body: trip.round(large) });
+            }
+            Strategy::Foreseen => {
+                self.whole_rounds(&trip, out);
+                out.push(Step::While { label, flag, body: trip.body });
+            }
         }
-        out.push(Step::While { label, flag, body: trip.round(ramp.large) });
         Ok(())
     }
 
-    fn choose(&mut self, label: LabelId, body: &[Step]) -> Result<Ramp, String> {
+    fn choose(&mut self, label: LabelId, body: &[Step]) -> Result<Strategy, String> {
         if !self.cx.passes.contains(Pass::Unroll) {
             return Err("the unroll pass is off".to_owned());
         }
         if let Some(trips) = self.cx.plan.labels[label].unroll {
-            return Ok(Ramp { peeled: 0, small: None, large: trips as u64 });
+            return Ok(Strategy::Guarded(Ramp { peeled: 0, small: None, large: trips as u64 }));
         }
         let is_node_loop =
             |step: &Step| matches!(step, Step::While { .. }) && !self.cx.is_scalar(step);
         if body.iter().any(|step| step.any(&is_node_loop)) {
             return Err("its time goes to the loop within it".to_owned());
         }
-        match guards::skip(self.cx, body)? {
-            skip if skip > MOST_TO_SKIP => Err("its trips are too long to gain from it".to_owned()),
+        match guards::skip(self.cx, body) {
             // The test between two trips is a kernel even where the body ends in none.
-            skip => Ok(Ramp::for_skip_cost(skip.max(2 * costs::SKIPPED_KERNEL))),
+            Ok(skip @ ..=MOST_TO_SKIP) => {
+                Ok(Strategy::Guarded(Ramp::for_skip_cost(skip.max(2 * costs::SKIPPED_KERNEL))))
+            }
+            _ if lookahead::can_foresee(self.cx.plan, body) => Ok(Strategy::Foreseen),
+            Ok(_) => Err("its trips are too long to gain from it".to_owned()),
+            Err(why) => Err(why),
         }
+    }
+
+    /// Rounds with no guards, for as long as a look ahead shows that all their trips will be made.
+    fn whole_rounds(&mut self, trip: &Trip, out: &mut Vec<Step>) {
+        let later_trips = FORESEEN_ROUND - 1;
+        let (look, whole) = lookahead::goes_on(self.cx.plan, trip, later_trips);
+        let mut body: Vec<_> = (0..later_trips).flat_map(|_| trip.unwatched.clone()).collect();
+        body.extend(trip.body.iter().chain(&look).cloned());
+        out.extend(look);
+        out.push(Step::While { label: trip.label, flag: whole, body });
     }
 
     /// `for _ in 0..rounds { if !flag { break } round }`

@@ -162,8 +162,12 @@ impl Instr {
     }
 
     /// The slot that it sets. An instruction that has one does nothing else.
-    pub(crate) fn target(&self) -> Option<SlotId> {
-        match *self {
+    pub(crate) fn target(mut self) -> Option<SlotId> {
+        self.target_mut().copied()
+    }
+
+    pub(crate) fn target_mut(&mut self) -> Option<&mut SlotId> {
+        match self {
             Self::Assign(to, _)
             | Self::Load { to, .. }
             | Self::Address(to, _)

@@ -19,7 +19,7 @@ pub(crate) use schedule::{
     Block, Conditional, ConditionalKind, Edge, Node, NodeKind, ScalarInput, ScalarKernel, Schedule,
 };
 pub(crate) use step::Step;
-pub(crate) use work::{Access, Arg, Op, Patch, Place, Value, Work};
+pub(crate) use work::{Access, Arg, Op, Patch, Place, Storage, Value, Work};
 
 use crate::error::Site;
 use crate::ids::{Table, ids};
@@ -123,8 +123,10 @@ pub(crate) struct Buffer {
     pub(crate) len: usize,
     pub(crate) origin: Origin,
     pub(crate) site: Site,
-    /// For a name that `swap` moves between storages: the slot with its current address.
+    /// The slot with its current address, if it is swapped in a loop or is a much used parameter.
     pub(crate) cell: Option<SlotId>,
+    /// The names that it exchanges addresses with, itself among them.
+    pub(crate) swapped_with: Vec<BufferId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{
-    Access, Arg, Block, Expr, Instr, Known, NodeKind, Operand, Plan, Schedule, Step, Value, WorkId,
+    Access, Arg, Block, Expr, Instr, Known, NodeKind, Operand, Plan, Schedule, Step, Storage,
+    Value, WorkId,
 };
 use crate::scalar::UnaryOp;
 
@@ -71,8 +72,12 @@ fn argument(plan: &Plan, arg: &Arg) -> String {
                 span if span.len() == buffer.len => String::new(),
                 span => format!("[{span:?}]"),
             };
-            let storage = place.pinned.map(|id| format!(" in {}", plan.buffers[id].name));
-            format!("{}{}{range}{}", borrow(access), buffer.name, storage.unwrap_or_default())
+            let storage = match place.storage {
+                Storage::Current => String::new(),
+                Storage::Saved(copy) => format!(" at {copy}"),
+                Storage::Pinned(id) => format!(" in {}", plan.buffers[id].name),
+            };
+            format!("{}{}{range}{storage}", borrow(access), buffer.name)
         }
     }
 }

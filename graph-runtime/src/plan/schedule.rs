@@ -19,7 +19,7 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    /// Calls `visit` for each node, those in bodies too, in the order of their ids.
+    /// Calls `visit` for each node, those in bodies too, in the order that they were added.
     pub(crate) fn each<'b>(&'b self, visit: &mut impl FnMut(&'b Node)) {
         for node in &self.nodes {
             node.bodies().iter().for_each(|body| body.each(visit));
@@ -44,6 +44,11 @@ pub(crate) struct Node {
 }
 
 impl Node {
+    /// A node with no edges yet.
+    pub(crate) fn new(id: NodeId, kind: NodeKind, site: Site) -> Self {
+        Self { id, kind, after: Vec::new(), early: false, site }
+    }
+
     pub(crate) fn bodies(&self) -> &[Block] {
         match &self.kind {
             NodeKind::Conditional(conditional) => &conditional.bodies,

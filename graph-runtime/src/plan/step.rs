@@ -55,6 +55,18 @@ impl Step {
         }
     }
 
+    /// Calls `change` for each operand of `steps`, and of all within them.
+    pub(crate) fn each_operand(steps: &mut [Self], change: &mut impl FnMut(&mut Operand)) {
+        for step in steps {
+            match step {
+                Self::Scalar(instr, _) => instr.operands_mut().for_each(&mut *change),
+                Self::Branch { on, .. } => change(on),
+                Self::Work(_) | Self::While { .. } => {}
+            }
+            step.bodies_mut().iter_mut().for_each(|body| Self::each_operand(body, change));
+        }
+    }
+
     /// The slot that decides where control goes.
     pub(crate) fn tests(&self) -> Option<SlotId> {
         match self {

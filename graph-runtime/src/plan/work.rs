@@ -69,13 +69,23 @@ pub(crate) struct Place {
     pub(crate) buffer: BufferId,
     pub(crate) start: Known,
     pub(crate) len: Known,
-    /// The storage that `swap` is known to have moved the name to, when this runs.
-    pub(crate) pinned: Option<BufferId>,
+    pub(crate) storage: Storage,
+}
+
+/// How work finds the storage of a name that has a cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Storage {
+    /// By reading the cell. A name with none stands for its own storage.
+    Current,
+    /// By reading this copy of the cell, since the cell itself has moved on by then.
+    Saved(SlotId),
+    /// It is known to be this buffer's, whose address the work is given outright.
+    Pinned(BufferId),
 }
 
 impl Place {
     pub(crate) fn whole(buffer: BufferId, len: usize) -> Self {
-        Self { buffer, start: Known::count(0), len: Known::count(len), pinned: None }
+        Self { buffer, start: Known::count(0), len: Known::count(len), storage: Storage::Current }
     }
 
     /// The elements that it may touch, whatever the parameters.
@@ -88,7 +98,19 @@ impl Place {
 
     /// The slot that the address must be read from as the work runs, if any.
     pub(crate) fn cell(&self, plan: &Plan) -> Option<SlotId> {
-        plan.buffers[self.buffer].cell.filter(|_| self.pinned.is_none())
+        match self.storage {
+            Storage::Current => plan.buffers[self.buffer].cell,
+            Storage::Saved(copy) => Some(copy),
+            Storage::Pinned(_) => None,
+        }
+    }
+
+    /// The buffer whose address the work is given, unless it reads one from a cell.
+    pub(crate) fn direct(&self, plan: &Plan) -> Option<BufferId> {
+        match self.storage {
+            Storage::Pinned(storage) => Some(storage),
+            _ => self.cell(plan).is_none().then_some(self.buffer),
+        }
     }
 }
 
@@ -103,7 +125,10 @@ impl Work {
         self.each_arg(|arg| match *arg {
             Arg::Slot(slot, access) => visit(slot, access),
             Arg::Place(place, _) => {
-                if let Some(cell) = plan.buffers[place.buffer].cell {
+                // Pinned work reads no cell, but must stay on its side of each `swap`.
+                let buffer = &plan.buffers[place.buffer];
+                let moves = !buffer.swapped_with.is_empty();
+                if let Some(cell) = place.cell(plan).or(buffer.cell.filter(|_| moves)) {
                     visit(cell, Access::Read);
                 }
             }
@@ -162,6 +187,25 @@ impl Work {
 }
 
 impl Arg {
+    /// Has every use of `name` within it given the address of `storage` outright.
+    pub(crate) fn pin(&mut self, name: BufferId, storage: BufferId) {
+        self.each_mut(&mut |arg| {
+            if let Self::Place(place, _) = arg
+                && place.buffer == name
+            {
+                place.storage = Storage::Pinned(storage);
+            }
+        });
+    }
+
+    /// Calls `change` for it, and for each patched field within it.
+    pub(crate) fn each_mut(&mut self, change: &mut impl FnMut(&mut Self)) {
+        change(self);
+        if let Self::Value(_, patches) = self {
+            patches.iter_mut().for_each(|patch| patch.field.each_mut(change));
+        }
+    }
+
     /// Calls `visit` for it, and for each patched field within it.
     pub(crate) fn each<'w>(&'w self, visit: &mut impl FnMut(&'w Self)) {
         visit(self);

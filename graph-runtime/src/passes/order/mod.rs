@@ -11,7 +11,7 @@ use self::reduce::Reduction;
 use crate::ids::Table;
 use crate::plan::{
     Access, Arg, Block, BufferId, ConditionId, Edge, Instr, Node, NodeKind, Operand, Plan,
-    ScalarKernel, ScalarKernelId, Schedule, SlotId, Step, Word,
+    ScalarKernel, ScalarKernelId, Schedule, SlotId, Step, Storage, Word,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,8 +79,14 @@ impl Orderer<'_> {
                 guard.iter().for_each(|&guard| uses.whole(Resource::Slot(guard), Access::Read));
                 work.each_slot(self.plan, |slot, access| uses.whole(Resource::Slot(slot), access));
                 work.each_arg(|arg| {
-                    if let Arg::Place(place, access) = arg {
-                        uses.elements(place.buffer, place.span(self.plan), *access);
+                    let Arg::Place(place, access) = arg else { return };
+                    let span = place.span(self.plan);
+                    uses.elements(place.buffer, span.clone(), *access);
+                    // No `swap` stands between it and its neighbours, to say which name is which.
+                    if let Storage::Saved(_) = place.storage {
+                        for &name in &self.plan.buffers[place.buffer].swapped_with {
+                            uses.elements(name, span.clone(), *access);
+                        }
                     }
                 });
             }
