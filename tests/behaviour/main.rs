@@ -7,4 +7,5 @@ mod control_flow;
 mod inspect;
 mod kernels;
 mod macros;
+mod passes;
 mod raw;
