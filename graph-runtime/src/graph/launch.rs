@@ -58,12 +58,11 @@ impl<Params, Output: Outputs> Graph<'_, Params, Output> {
             .map_err(|error| no_thread(&error))
             .at(site)?
         };
+        // A run on a thread may have ended long before a cancel that was meant for it.
+        self.engine.program.mailbox.take_cancel();
         match (watched, ended) {
             (Ok(value), Ok(ended)) => ended.map(|()| (self.engine.output(), value)),
-            (Err(payload), _) | (_, Err(payload)) => {
-                self.engine.program.mailbox.take_cancel();
-                panic::resume_unwind(payload)
-            }
+            (Err(payload), _) | (_, Err(payload)) => panic::resume_unwind(payload),
         }
     }
 }
@@ -252,6 +251,8 @@ impl<Params, Output: Outputs, A> Launch<Params, Output, A> {
     fn finish(&mut self) -> Finished<Params, Output, A> {
         let (state, arguments) = self.pending.take().expect("a launch ends only once");
         let (engine, ending) = state.wait(self.site);
+        // As in `run_while`.
+        engine.program.mailbox.take_cancel();
         let result = ending
             .unwrap_or_else(|payload| panic::resume_unwind(payload))
             .map(|()| engine.output());
