@@ -3,9 +3,22 @@
 #[macro_use]
 mod setup;
 
+mod arguments;
+mod buffers;
+mod builder;
 mod control_flow;
+mod devices;
+mod faults;
+mod fragments;
+mod holding;
 mod inspect;
+mod interop;
 mod kernels;
+mod launches;
 mod macros;
+mod memory;
 mod passes;
 mod raw;
+mod scalars;
+mod shapes;
+mod sources;

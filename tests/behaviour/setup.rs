@@ -73,3 +73,28 @@ macro_rules! assert_fails {
         }
     };
 }
+
+/// As `everywhere!`, for what only a GPU can do.
+macro_rules! on_a_gpu {
+    ($($(#[$meta:meta])* fn $name:ident($setup:ident) $body:block)*) => {$(
+        $(#[$meta])*
+        #[test]
+        #[ignore = "needs a GPU"]
+        fn $name() -> graph_runtime::Result<()> {
+            $crate::setup::Setup::each(&graph_runtime::Device::first_gpu()?, |$setup| {
+                $body;
+                Ok(())
+            })
+        }
+    )*};
+}
+
+/// Asserts that an error points at a line of this file, `$file`, that has `$text` in it.
+macro_rules! assert_points_at {
+    ($error:expr, $file:literal, $text:expr) => {{
+        let (error, text) = (&$error, $text);
+        assert_eq!(error.location().file(), file!(), "{error}");
+        let line = include_str!($file).lines().nth(error.location().line() as usize - 1);
+        assert!(line.is_some_and(|line| line.contains(text)), "{error}: {line:?} lacks `{text}`");
+    }};
+}

@@ -1,0 +1,3 @@
+﻿#include "offset.cuh"
+
+#define AFFINE(x) (GAIN * (x) + OFFSET)

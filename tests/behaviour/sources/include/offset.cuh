@@ -1,0 +1,1 @@
+constexpr unsigned OFFSET = 7;
