@@ -40,8 +40,14 @@ mod ptx;
 #[cfg(test)]
 mod ptxas;
 pub mod raw;
+#[cfg(test)]
+mod random;
 mod scalar;
 mod splice;
+
+// The random programs are written against the public names.
+#[cfg(test)]
+extern crate self as graph_runtime;
 
 /// The cudarc that this crate was built with.
 pub use cudarc;

@@ -44,6 +44,10 @@ impl Code {
         // The driver takes neither a byte order mark nor the NUL that NVRTC ends its output with.
         Self::Ptx(text.trim_start_matches('\u{feff}').trim_end_matches('\0').into())
     }
+
+    pub(crate) fn has_ptx(&self) -> bool {
+        matches!(self, Self::Cuda { .. } | Self::Ptx(_))
+    }
 }
 
 impl Source {

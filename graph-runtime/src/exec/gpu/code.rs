@@ -82,7 +82,7 @@ impl Entry {
     /// The rewritten PTX, or a clause that says why there is none.
     fn rewrite(&self, context: &Context, changes: &Splice) -> Result<String, String> {
         let ptx = self.ptx(context).map_err(|error| format!("has no PTX: {error}"))?;
-        splice(&ptx.ok_or("comes with no PTX to rewrite")?, self.name, changes)
+        splice(&ptx.ok_or(super::NO_PTX)?, self.name, changes)
             .map_err(|refusal| format!("cannot be rewritten: {refusal}"))
     }
 

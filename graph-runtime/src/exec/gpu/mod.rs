@@ -13,3 +13,5 @@ pub(crate) use stepwise::Stepwise;
 
 /// Why a recording cannot be rewritten.
 pub(super) const RECORDED: &str = "is recorded by stream capture";
+/// Why a cubin or a loaded function gets no rewrite.
+pub(super) const NO_PTX: &str = "comes with no PTX to rewrite";

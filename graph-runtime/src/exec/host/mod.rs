@@ -20,15 +20,17 @@ use crate::plan::{
 };
 use crate::scalar::Const;
 
-/// Allows what a GPU does for kernels with PTX, so that the host runs the schedule that it would.
+/// Allows what a GPU does, so that the host runs the schedule that it would.
 pub(crate) struct HostTarget;
 
 impl Target for HostTarget {
-    fn allows(&self, _: &Plan, work: &Work, _: Rewrite) -> Result<(), String> {
-        if matches!(work.op, Op::Recorded(_)) {
-            Err(super::gpu::RECORDED.to_owned())
-        } else {
-            Ok(())
+    fn allows(&self, plan: &Plan, work: &Work, _: Rewrite) -> Result<(), String> {
+        match work.op {
+            Op::Recorded(_) => Err(super::gpu::RECORDED.to_owned()),
+            Op::Kernel(id) if !plan.kernels[id].source.code.has_ptx() => {
+                Err(super::gpu::NO_PTX.to_owned())
+            }
+            _ => Ok(()),
         }
     }
 

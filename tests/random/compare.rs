@@ -1,0 +1,227 @@
+//! Builds a program in several ways, runs each a few times, and holds it to the evaluator.
+
+use std::time::Duration;
+
+use graph_runtime::{
+    Definition, Device, Error, ErrorKind, Executor, Graph, Passes, Slice, SliceMut,
+};
+use proptest::prelude::{Strategy, any};
+use proptest::test_runner::TestCaseError;
+use proptest::{collection, prop_assert, prop_assert_eq, sample};
+
+use crate::evaluate::{Buffers, Fault, evaluate};
+use crate::language::drive::{self, Sites};
+use crate::language::kernels::Library;
+use crate::language::print::Dialect;
+use crate::language::tree::{PARAMETERS, Program, R, X, Y};
+use crate::language::{Native, Ty, Value, operator_table};
+
+pub(crate) type Params = (SliceMut<u32>, SliceMut<u32>, Slice<u32>, u32, usize, i8, i64, bool, f64);
+pub(crate) type Output = (u32, bool, i16, f32, f64);
+
+/// The arguments of one run.
+#[derive(Clone, Debug)]
+pub(crate) struct Run {
+    pub(crate) values: Vec<Value>,
+    /// What the contents of the buffer parameters follow from.
+    salt: u32,
+}
+
+impl Run {
+    pub(crate) fn several() -> impl Strategy<Value = Vec<Self>> {
+        let value = |ty: Ty| {
+            let small = (0..50i64).prop_map(move |n| ty.number(n));
+            proptest::prop_oneof![small, sample::select(ty.edges())]
+        };
+        let run = (PARAMETERS.map(value).to_vec(), any::<u32>());
+        collection::vec(run.prop_map(|(values, salt)| Self { values, salt }), 2..=3)
+    }
+
+    /// What the parameters and the captured buffers hold as the run starts.
+    pub(crate) fn buffers(&self, program: &Program) -> Buffers {
+        let next = |word: &u32| Some(word.wrapping_mul(0x9e37_79b9).rotate_left(13) ^ 1);
+        let mut words = std::iter::successors(Some(self.salt), next).map(Value::of);
+        let given = [X, Y, R].map(|name| (name, words.by_ref().take(program.len).collect()));
+        given.into_iter().chain(program.captured.clone()).collect()
+    }
+}
+
+/// One way to build a program.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Way {
+    pub(crate) executor: Executor,
+    pub(crate) passes: Passes,
+    /// The seed of the order of nodes, which only the host heeds.
+    pub(crate) order: u64,
+    /// Whether loops look for a cancel and a timeout, neither of which comes.
+    pub(crate) watched: bool,
+}
+
+pub(crate) struct Bench {
+    pub(crate) device: Device,
+    pub(crate) library: Library,
+}
+
+impl Bench {
+    pub(crate) fn host() -> Self {
+        Self { device: Device::host(), library: Library::for_host() }
+    }
+
+    pub(crate) fn compare(
+        &self,
+        program: &Program,
+        runs: &[Run],
+        ways: impl IntoIterator<Item = Way>,
+    ) -> Result<(), TestCaseError> {
+        let expect = |run: &Run| {
+            let mut buffers = run.buffers(program);
+            evaluate(program, &run.values, &mut buffers).map(|results| (results, buffers))
+        };
+        let expected: Vec<_> = runs.iter().map(expect).collect();
+        for way in ways {
+            let failed = |error| TestCaseError::fail(format!("{way:?}: {error}"));
+            let sites = Sites::default();
+            let mut graph = self.build(program, way, &sites).map_err(failed)?;
+            for (run, expected) in runs.iter().zip(&expected) {
+                let mut buffers = run.buffers(program);
+                match (self.run(&mut graph, run, &mut buffers), expected) {
+                    (Ok(found), Ok((results, contents))) => {
+                        prop_assert_eq!(&found, results, "results, {:?}, {:?}", way, run);
+                        let wrong = differences(&buffers, contents);
+                        prop_assert!(
+                            wrong.is_empty(),
+                            "{}, {:?}, {:?}",
+                            wrong.join("; "),
+                            way,
+                            run
+                        );
+                    }
+                    (Ok(_), Err(fault)) => {
+                        return Err(TestCaseError::fail(format!("no {fault:?}, {way:?}, {run:?}")));
+                    }
+                    (Err(error), Ok(_)) => return Err(failed(error)),
+                    (Err(error), Err((fault, site))) => {
+                        let found = (fault_of(&error), error.location());
+                        let expected = (Some(fault.clone()), sites.borrow()[site]);
+                        prop_assert_eq!(found, expected, "{}, {:?}, {:?}", error, way, run);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails with all the types on which some operator disagrees.
+    pub(crate) fn compare_operators(&self) {
+        let run = [Run { values: PARAMETERS.map(|ty| ty.number(0)).into(), salt: 0 }];
+        let way = Way { executor: Executor::Graph, passes: Passes::ALL, order: 0, watched: false };
+        let failures = Ty::SCALARS.iter().filter_map(|&ty| {
+            let table = operator_table(ty);
+            let failure = self.compare(&table, &run, [way]).err()?;
+            Some(format!("{ty:?}: {failure}\n{}", explain_table(&table, &failure.to_string())))
+        });
+        let failures: Vec<_> = failures.collect();
+        assert!(failures.is_empty(), "{}", failures.join("\n"));
+    }
+
+    /// Runs `graph` on `buffers`, and leaves in them what it has.
+    pub(crate) fn run(
+        &self,
+        graph: &mut Graph<Params, Output>,
+        run: &Run,
+        buffers: &mut Buffers,
+    ) -> Result<Vec<Value>, Error> {
+        let upload = |name| self.device.upload(&natives::<u32>(&buffers[&name]));
+        let (mut x, mut y, r) = (upload(X)?, upload(Y)?, upload(R)?);
+        for (name, values) in buffers.iter().filter(|(name, _)| **name > R) {
+            dispatch!(Scalar T = values[0].ty => {
+                graph.view_mut::<T>(&name.to_string())?.copy_from(&natives::<T>(values))?;
+            });
+        }
+
+        let given = &run.values;
+        let results = graph.run(
+            &mut x,
+            &mut y,
+            &r,
+            given[0].get::<u32>(),
+            given[1].get::<usize>(),
+            given[2].get::<i8>(),
+            given[3].get::<i64>(),
+            given[4].get::<bool>(),
+            given[5].get::<f64>(),
+        )?;
+
+        for (&name, values) in buffers {
+            *values = match name {
+                X => dynamic(x.to_vec()?),
+                Y => dynamic(y.to_vec()?),
+                R => dynamic(r.to_vec()?),
+                _ => dispatch!(Scalar T = values[0].ty => {
+                    dynamic(graph.view::<T>(&name.to_string())?.to_vec()?)
+                }),
+            };
+        }
+        Ok(listed(results))
+    }
+
+    fn build<'a>(
+        &'a self,
+        program: &'a Program,
+        way: Way,
+        sites: &'a Sites,
+    ) -> Result<Graph<'a, Params, Output>, Error> {
+        let mut definition =
+            Definition::new(|g| drive::describe(g, program, &self.device, &self.library, sites));
+        if way.watched {
+            definition = definition.cancellable().timeout(Duration::from_secs(60));
+        }
+        definition.executor(way.executor).passes(way.passes).shuffled(way.order).build(&self.device)
+    }
+}
+
+pub(crate) fn fault_of(error: &Error) -> Option<Fault> {
+    match *error.kind() {
+        ErrorKind::DivisionByZero => Some(Fault::DivisionByZero),
+        ErrorKind::Index { ref name, index, len } => {
+            Some(Fault::Index { name: name.clone(), index, len })
+        }
+        ErrorKind::TripLimit { limit } => Some(Fault::TripLimit(limit)),
+        _ => None,
+    }
+}
+
+pub(crate) fn listed(output: Output) -> Vec<Value> {
+    let (hash, flag, short, single, double) = output;
+    vec![Value::of(hash), Value::of(flag), Value::of(short), Value::of(single), Value::of(double)]
+}
+
+pub(crate) fn natives<T: Native>(values: &[Value]) -> Vec<T> {
+    values.iter().map(|value| value.get()).collect()
+}
+
+pub(crate) fn dynamic<T: Native>(values: impl IntoIterator<Item = T>) -> Vec<Value> {
+    values.into_iter().map(Value::of).collect()
+}
+
+/// The first wrong element of each buffer that has one.
+fn differences(found: &Buffers, expected: &Buffers) -> Vec<String> {
+    let first = |(name, found): (_, &Vec<_>)| {
+        let mut pairs = found.iter().zip(&expected[name]).enumerate();
+        let (index, (found, expected)) = pairs.find(|(_, (found, expected))| found != expected)?;
+        Some(format!("{name}[{index}] is {found:?}, but must be {expected:?}"))
+    };
+    found.iter().filter_map(first).collect()
+}
+
+/// The operands of an operator table, and its lines that set the buffers that `failure` names.
+fn explain_table(table: &Program, failure: &str) -> String {
+    let source = table.source(Dialect::Graph).closure;
+    let is_named = |line: &&str| {
+        line.split_once('[').is_some_and(|(name, _)| {
+            failure.contains(&format!("{}[", name.trim())) || name.trim().starts_with("let")
+        })
+    };
+    let lines: Vec<_> = source.lines().filter(is_named).collect();
+    format!("operands: {:?}\n{}", table.captured[0].1, lines.join("\n"))
+}

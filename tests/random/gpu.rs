@@ -1,0 +1,239 @@
+//! The comparison on a GPU: both executors, with the passes on and off.
+//!
+//! Most of the time goes to the driver's compiler, so the programs are shared out among child
+//! processes. That also lets a hang or a lost context be reported with the program that caused it.
+
+use std::cell::Cell;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use graph_runtime::cudarc::nvrtc::compile_ptx;
+use graph_runtime::{Device, Executor, Module, Passes};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use crate::compare::{Bench, Run, Way};
+use crate::language::generate::programs;
+use crate::language::kernels::{Kernels, Library, SOURCE};
+use crate::language::settings::{PROGRAMS, SEED, setting};
+
+/// After this many seconds, no more programs are begun.
+const SECONDS: &str = "GRAPH_TEST_SECONDS";
+const PROCESSES: &str = "GRAPH_TEST_PROCESSES";
+/// In each process.
+const THREADS: &str = "GRAPH_TEST_THREADS";
+/// Set in a child: the folder that it reports to.
+const FOLDER: &str = "GRAPH_TEST_FOLDER";
+
+const SHRINKING: Duration = Duration::from_secs(15);
+/// How long past the budget a child may take before it counts as hung.
+const GRACE: Duration = Duration::from_secs(35);
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_operator_agrees_at_its_edge_values() -> Outcome {
+    bench(&library()?)?.compare_operators();
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_sample_means_the_same_through_the_macro() -> Outcome {
+    crate::sample::compare(&bench(&library()?)?);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn random_programs_mean_what_rust_says() -> Outcome {
+    let settings = Settings {
+        programs: setting(PROGRAMS).unwrap_or(320),
+        seed: setting(SEED).unwrap_or(0),
+        budget: Duration::from_secs(setting(SECONDS).unwrap_or(75)),
+        threads: setting(THREADS).unwrap_or(1),
+        start: Instant::now(),
+    };
+    match setting::<PathBuf>(FOLDER) {
+        Some(folder) => settings.work(&folder),
+        None => settings.share_out(),
+    }
+}
+
+struct Settings {
+    programs: u32,
+    seed: u64,
+    budget: Duration,
+    threads: u32,
+    start: Instant,
+}
+
+impl Settings {
+    fn share_out(&self) -> Outcome {
+        let cores = u32::try_from(thread::available_parallelism()?.get())?;
+        let processes = setting(PROCESSES).unwrap_or(cores.min(16));
+        let (root, mut children) = (tempfile::tempdir()?, Vec::new());
+        for index in 0..processes {
+            let folder = root.path().join(index.to_string());
+            children.push((self.spawn(index, processes, &folder)?, folder));
+        }
+
+        let (mut agreed, mut failures) = (0, Vec::new());
+        for (child, folder) in children {
+            let trouble = self.wait(child)?;
+            let mut latest = Vec::new();
+            for thread in 0..self.threads {
+                let Ok(note) = fs::read_to_string(folder.join(thread.to_string())) else {
+                    continue;
+                };
+                let (count, program) = note.split_once('\n').unwrap_or(("0", ""));
+                agreed += count.parse::<u32>()?;
+                latest.push(program.to_owned());
+            }
+            if let Some(trouble) = trouble {
+                let log = fs::read_to_string(folder.join("log"))?;
+                failures.push(format!("a child {trouble}:\n{log}\n{}", latest.concat()));
+            }
+        }
+
+        let (asked, spent, threads) = (self.programs, self.start.elapsed(), self.threads);
+        let shortfall = if spent > self.budget && agreed < asked { "; time ran out" } else { "" };
+        // Not `println!`, which the harness holds back when a test passes.
+        writeln!(
+            io::stdout(),
+            "\n{agreed} of {asked} programs agreed on 2 executors with the passes on and off, in \
+             {spent:.1?} ({processes} processes of {threads} threads, seed {}{shortfall})",
+            self.seed
+        )?;
+        let count = failures.len();
+        failures.sort_by_key(String::len);
+        failures.truncate(2);
+        assert!(count == 0, "{count} children failed. The shortest:\n{}", failures.join("\n"));
+        assert!(agreed > 0, "no program ran within {:?}", self.budget);
+        Ok(())
+    }
+
+    fn spawn(&self, index: u32, processes: u32, folder: &Path) -> Outcome<Child> {
+        fs::create_dir(folder)?;
+        let log = File::create(folder.join("log"))?;
+        Ok(Command::new(env::current_exe()?)
+            .args([
+                "--ignored",
+                "--nocapture",
+                "--exact",
+                "gpu::random_programs_mean_what_rust_says",
+            ])
+            .env(FOLDER, folder)
+            .env(PROGRAMS, share(self.programs, index, processes).to_string())
+            .env(SEED, part_of(self.seed, index).to_string())
+            // No module is seen twice, so the cache on disk would only be a lock to wait for.
+            .env("CUDA_CACHE_DISABLE", "1")
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .spawn()?)
+    }
+
+    /// What went wrong with `child`, if anything.
+    fn wait(&self, mut child: Child) -> Outcome<Option<String>> {
+        while self.start.elapsed() < self.budget + GRACE && child.try_wait()?.is_none() {
+            thread::sleep(Duration::from_millis(50));
+        }
+        let Some(status) = child.try_wait()? else {
+            child.kill()?;
+            child.wait()?;
+            return Ok(Some("hung".to_owned()));
+        };
+        Ok((!status.success()).then(|| format!("ended with {status}")))
+    }
+
+    fn work(&self, folder: &Path) -> Outcome {
+        let library = &library()?;
+        thread::scope(|scope| {
+            let spawn = |index| scope.spawn(move || self.draw(library, index, folder));
+            let threads: Vec<_> = (0..self.threads).map(spawn).collect();
+            threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| "it panicked")?)
+        })
+    }
+
+    /// Keeps a note in `folder` of how many programs have agreed, and of the one in hand.
+    fn draw(&self, library: &Library, thread: u32, folder: &Path) -> Outcome {
+        let (bench, note) = (bench(library)?, folder.join(thread.to_string()));
+        let mut runner = TestRunner::new(Config {
+            max_shrink_iters: 2_000,
+            rng_seed: RngSeed::Fixed(part_of(self.seed, thread)),
+            failure_persistence: None,
+            ..Config::default()
+        });
+        // Small, as each generated kernel takes some milliseconds to compile.
+        let program = prop_oneof![programs(3, 3), programs(5, 2)];
+        let cases = (program, Run::several(), prop::bool::weighted(0.1));
+        for agreed in 0..share(self.programs, thread, self.threads) {
+            if self.start.elapsed() > self.budget {
+                break;
+            }
+            let failed = Cell::new(None::<Instant>);
+            let case = cases.new_tree(&mut runner).map_err(|reason| reason.to_string())?;
+            let verdict = runner.run_one(case, |(program, runs, watched)| {
+                if failed.get().is_some_and(|at| at.elapsed() > SHRINKING) {
+                    return Ok(());
+                }
+                if failed.get().is_none() {
+                    fs::write(&note, format!("{agreed}\nas it was drawn:{program:?}"))?;
+                }
+                let ways = [Passes::NONE, Passes::ALL].into_iter().flat_map(|passes| {
+                    [Executor::Stepwise, Executor::Graph].map(|executor| Way {
+                        executor,
+                        passes,
+                        order: 0,
+                        watched,
+                    })
+                });
+                bench.compare(&program, &runs[..2], ways).inspect_err(|error| {
+                    // If the context is lost, all that shrinking tries will fail in another way.
+                    if failed.get().is_none() {
+                        println!("before shrinking: {error}");
+                        failed.set(Some(Instant::now()));
+                    }
+                })
+            });
+            verdict.map_err(|error| println!("{error}")).map_err(|()| "a program disagrees")?;
+            fs::write(&note, format!("{}\n", agreed + 1))?;
+        }
+        Ok(())
+    }
+}
+
+/// The share of `total` that falls to `index` among `workers`.
+fn share(total: u32, index: u32, workers: u32) -> u32 {
+    total / workers + u32::from(index < total % workers)
+}
+
+/// A seed for each worker.
+fn part_of(seed: u64, index: u32) -> u64 {
+    seed.wrapping_mul(1024).wrapping_add(index.into())
+}
+
+fn library() -> Outcome<Library> {
+    let device = Device::first_gpu()?;
+    let context = device.stream().ok_or("a GPU has a stream")?.context();
+    let loaded = context.load_module(compile_ptx(SOURCE)?)?;
+    let function = |name: &str| loaded.load_function(name).expect("the source has each kernel");
+    let source = Module::from_cuda("kernels.cu", SOURCE, &[]);
+    // SAFETY: both come from `SOURCE`, and every bench is on the first GPU's primary context.
+    Ok(unsafe {
+        Library {
+            open: Kernels::bind(|_| source.clone()),
+            opaque: Kernels::bind(|name| Module::from_function(function(name))),
+        }
+    })
+}
+
+/// With a stream of its own.
+fn bench(library: &Library) -> Outcome<Bench> {
+    Ok(Bench { device: Device::first_gpu()?, library: library.clone() })
+}

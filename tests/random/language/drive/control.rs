@@ -1,0 +1,125 @@
+//! Describes branches, loops, fragments and jumps.
+
+use std::any::Any;
+
+use graph_runtime::SliceMut;
+use graph_runtime::builder::{self, Fragment, Hints, Label, Val, Values, Var};
+
+use super::super::Ty;
+use super::super::tree::{Arm, Binary, Expr, Head, Kind, Loop, Name};
+use super::{Driver, Handle};
+
+type FragmentParams = (Val<u32>, (Var<u32>, (SliceMut<u32>, ())));
+
+impl Driver<'_, '_> {
+    #[track_caller]
+    pub(super) fn control(&self, expr: &Expr) -> Handle {
+        match expr.ty {
+            Ty::unit => {
+                self.giving::<()>(&expr.kind);
+                Handle::of(())
+            }
+            ty => dispatch!(Scalar T = ty => Handle::of(self.giving::<Val<T>>(&expr.kind))),
+        }
+    }
+
+    pub(super) fn leave(&self, label: Name, value: &Expr) {
+        let (label, given) = (self.named(label), self.expr(value));
+        match value.ty {
+            Ty::unit => self.g.jump(label.get(), ()),
+            ty => dispatch!(Scalar T = ty => self.g.jump::<Val<T>>(label.get(), given.get())),
+        }
+    }
+
+    #[track_caller]
+    fn giving<R: Values + Any + Copy>(&self, kind: &Kind) -> R {
+        let g = self.g;
+        let block = |block| self.block(block).get::<R>();
+        let labelled = |label, body| {
+            g.block(|exit: Label<R>| {
+                self.bind(label, exit);
+                block(body)
+            })
+        };
+        match kind {
+            Kind::If(condition, then, otherwise) => {
+                g.if_else(self.val(condition), || block(then), || block(otherwise))
+            }
+            Kind::Match { on, arms, otherwise } => {
+                let on = self.expr(on);
+                let cases = arms.iter().fold(g.cases(), |cases, arm| {
+                    cases.case(|| self.matches(&on, arm), || block(&arm.body))
+                });
+                cases.otherwise(|| block(otherwise))
+            }
+            Kind::Labelled(label, body) => labelled(*label, body),
+            Kind::Loop(repeat @ Loop { head: Head::Forever, .. }) => {
+                g.repeat(hints(repeat), |labels: builder::Loop<R>| self.trip(repeat, labels))
+            }
+            Kind::Loop(repeat) => {
+                self.headed_loop(repeat);
+                Handle::of(()).get()
+            }
+            Kind::Fragment { label, scalar, buffer, value: (name, value), body } => {
+                let fragment: Fragment<FragmentParams, R> =
+                    Fragment::new(|_, (value, (lent, (slice, ()))): FragmentParams| {
+                        self.bind(*name, value);
+                        self.bind(*scalar, lent);
+                        self.bind(*buffer, slice);
+                        labelled(*label, body)
+                    });
+                let (var, slice): (Var<u32>, SliceMut<u32>) =
+                    (self.named(*scalar).get(), self.named(*buffer).get());
+                let call = g.call(&fragment).arg(self.val::<u32>(value));
+                let result = call.arg(&mut { var }).arg(&mut { slice }).finish();
+                self.bind(*scalar, var);
+                self.bind(*buffer, slice);
+                result
+            }
+            _ => unreachable!("only control flow comes here"),
+        }
+    }
+
+    #[track_caller]
+    fn headed_loop(&self, repeat: &Loop) {
+        let (g, hints) = (self.g, hints(repeat));
+        match &repeat.head {
+            Head::While(condition) => {
+                g.repeat_while(hints, || self.val(condition), |labels| self.trip(repeat, labels));
+            }
+            Head::For { index, start, end, inclusive } => dispatch!(Integer T = start.ty => {
+                let (start, end) = (self.val::<T>(start), self.val(end));
+                let trip = |labels, value: Val<T>| {
+                    self.bind(*index, value);
+                    self.trip(repeat, labels);
+                };
+                if *inclusive {
+                    g.for_range_inclusive(hints, start, end, trip);
+                } else {
+                    g.for_range(hints, start, end, trip);
+                }
+            }),
+            Head::Forever => unreachable!("this loop has no head"),
+        }
+    }
+
+    fn trip<R: Any>(&self, repeat: &Loop, labels: builder::Loop<R>) {
+        self.bind(repeat.label, labels.exit);
+        self.nexts.borrow_mut().insert(repeat.label, labels.next);
+        self.block(&repeat.body);
+    }
+
+    fn matches(&self, on: &Handle, arm: &Arm) -> Val<bool> {
+        let [from, to] = [(Binary::Ge, arm.least), (Binary::Le, arm.greatest)]
+            .map(|(op, bound)| self.apply(op, bound.ty, on, &self.expr(&bound.into())).get());
+        let within = self.g.and(from, to);
+        arm.guard.as_ref().map_or(within, |guard| {
+            self.g.if_else(within, || self.val(guard), || self.g.value(false))
+        })
+    }
+}
+
+fn hints(repeat: &Loop) -> Hints {
+    let hints = repeat.max_trips.map_or(Hints::new(), |most| Hints::new().max_trips(most));
+    repeat.unroll.map_or(hints, |trips| hints.unroll(trips))
+}

@@ -1,0 +1,218 @@
+//! Describes a program to the public builder, as the macro's output would.
+
+mod control;
+mod scalars;
+mod work;
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::panic::Location;
+use std::rc::Rc;
+
+use graph_runtime::builder::{Builder, Label, Uniform, Val, Var};
+use graph_runtime::{Device, Scalar, Slice, SliceMut};
+
+use super::kernels::Library;
+use super::tree::{Block, Expr, Kind, Name, Program, R, X, Y};
+use super::{Ty, Value};
+
+pub(crate) type Inputs = (
+    SliceMut<u32>,
+    SliceMut<u32>,
+    Slice<u32>,
+    Uniform<u32>,
+    Uniform<usize>,
+    Uniform<i8>,
+    Uniform<i64>,
+    Uniform<bool>,
+    Uniform<f64>,
+);
+pub(crate) type Results = (Val<u32>, Val<bool>, Val<i16>, Val<f32>, Val<f64>);
+
+/// Where the builder was called for each operation that can fail.
+pub(crate) type Sites = RefCell<BTreeMap<Name, &'static Location<'static>>>;
+
+pub(crate) fn describe(
+    g: &Builder<'_>,
+    program: &Program,
+    device: &Device,
+    library: &Library,
+    sites: &Sites,
+) -> (Inputs, Results) {
+    let (names, nexts) = Default::default();
+    let driver = Driver { g, library, sites, len: program.len, names, nexts };
+    let inputs = (
+        driver.bind(X, g.input_mut(&X.to_string(), program.len)),
+        driver.bind(Y, g.input_mut(&Y.to_string(), program.len)),
+        driver.bind(R, g.input(&R.to_string(), program.len)),
+        driver.parameter(0),
+        driver.parameter(1),
+        driver.parameter(2),
+        driver.parameter(3),
+        driver.parameter(4),
+        driver.parameter(5),
+    );
+    for (name, values) in &program.captured {
+        dispatch!(Scalar T = values[0].ty => {
+            let values: Vec<T> = values.iter().map(|value| value.get()).collect();
+            let buffer = device.upload(&values).expect("the device has room for a short buffer");
+            driver.bind(*name, g.own_mut(&name.to_string(), buffer));
+        });
+    }
+    let results = g.block(|exit| {
+        driver.bind(RETURN, exit);
+        driver.statements(&program.body);
+        driver.results()
+    });
+    (inputs, results)
+}
+
+const RETURN: Name = Name(usize::MAX);
+
+/// Any of the builder's handles.
+#[derive(Clone)]
+struct Handle(Rc<dyn Any>);
+
+impl Handle {
+    fn of(handle: impl Any) -> Self {
+        Self(Rc::new(handle))
+    }
+
+    fn get<H: Any + Copy>(&self) -> H {
+        self.try_get().expect("the program is well typed")
+    }
+
+    fn try_get<H: Any + Copy>(&self) -> Option<H> {
+        self.0.downcast_ref().copied()
+    }
+}
+
+struct Driver<'d, 'a> {
+    g: &'d Builder<'a>,
+    library: &'d Library,
+    sites: &'d Sites,
+    len: usize,
+    names: RefCell<BTreeMap<Name, Handle>>,
+    /// Where `continue` goes in each loop.
+    nexts: RefCell<BTreeMap<Name, Label<()>>>,
+}
+
+impl Driver<'_, '_> {
+    fn expr(&self, expr: &Expr) -> Handle {
+        match &*expr.kind {
+            Kind::Const(Value { ty: Ty::unit, .. }) => Handle::of(()),
+            Kind::Const(value) => {
+                dispatch!(Scalar T = expr.ty => Handle::of(self.g.value::<T>(value.get::<T>())))
+            }
+            Kind::Read(name) => dispatch!(Scalar T = expr.ty => Handle::of(self.read::<T>(*name))),
+            Kind::Unary(op, a) => self.unary(*op, a),
+            Kind::Cast(a) => self.cast(a, expr.ty),
+            Kind::Binary { site, .. }
+            | Kind::Load { site, .. }
+            | Kind::Store { site, .. }
+            | Kind::Loop(super::tree::Loop { label: site, .. }) => self.located(*site, expr),
+            Kind::If(..) | Kind::Match { .. } | Kind::Labelled(..) | Kind::Fragment { .. } => {
+                self.control(expr)
+            }
+            kind => {
+                self.statement(kind);
+                Handle::of(())
+            }
+        }
+    }
+
+    fn statement(&self, kind: &Kind) {
+        let g = self.g;
+        match kind {
+            Kind::Let { name, mutable, value } => dispatch!(Scalar T = value.ty => {
+                let value = self.bind(*name, self.val::<T>(value));
+                if *mutable {
+                    self.bind(*name, g.var(value));
+                }
+            }),
+            Kind::Set(name, value) => {
+                dispatch!(Scalar T = value.ty => g.set::<T>(self.named(*name).get(), self.val(value)));
+            }
+            Kind::SwapScalars(ty, a, b) => dispatch!(Scalar T = *ty => {
+                g.swap::<Var<T>>(self.named(*a).get(), self.named(*b).get());
+            }),
+            Kind::Break(label, value) => self.leave(*label, value),
+            Kind::Continue(label) => g.jump(self.nexts.borrow()[label], ()),
+            Kind::Return => g.jump(self.named(RETURN).get::<Label<Results>>(), self.results()),
+            work => self.work(work),
+        }
+    }
+
+    /// Calls the builder from one of many lines, so that an error's location tells operations apart.
+    fn located(&self, site: Name, expr: &Expr) -> Handle {
+        #[expect(clippy::match_same_arms, reason = "the arms differ in where they stand")]
+        match site.0 % 13 {
+            0 => self.fallible(site, expr),
+            1 => self.fallible(site, expr),
+            2 => self.fallible(site, expr),
+            3 => self.fallible(site, expr),
+            4 => self.fallible(site, expr),
+            5 => self.fallible(site, expr),
+            6 => self.fallible(site, expr),
+            7 => self.fallible(site, expr),
+            8 => self.fallible(site, expr),
+            9 => self.fallible(site, expr),
+            10 => self.fallible(site, expr),
+            11 => self.fallible(site, expr),
+            _ => self.fallible(site, expr),
+        }
+    }
+
+    #[track_caller]
+    fn fallible(&self, site: Name, expr: &Expr) -> Handle {
+        self.sites.borrow_mut().insert(site, Location::caller());
+        match &*expr.kind {
+            Kind::Binary { op, a, b, .. } => self.binary(*op, a, b),
+            Kind::Load { buffer, index, .. } => self.load(*buffer, expr.ty, index),
+            Kind::Store { buffer, index, value, .. } => self.store(*buffer, index, value),
+            _ => self.control(expr),
+        }
+    }
+
+    fn statements(&self, statements: &[Expr]) {
+        for statement in statements {
+            self.expr(statement);
+        }
+    }
+
+    fn block(&self, block: &Block) -> Handle {
+        self.statements(&block.statements);
+        self.expr(&block.value)
+    }
+
+    fn val<T: Scalar>(&self, expr: &Expr) -> Val<T> {
+        self.expr(expr).get()
+    }
+
+    fn read<T: Scalar>(&self, name: Name) -> Val<T> {
+        let handle = self.named(name);
+        handle.try_get::<Var<T>>().map_or_else(|| handle.get(), |var| self.g.value(var))
+    }
+
+    fn results(&self) -> Results {
+        let [hash, flag, short, single, double] = [0, 1, 2, 3, 4].map(Name::result);
+        (self.read(hash), self.read(flag), self.read(short), self.read(single), self.read(double))
+    }
+
+    fn parameter<T: Scalar>(&self, index: usize) -> Uniform<T> {
+        let name = Name::parameter(index);
+        let parameter = self.g.input_value(&name.to_string());
+        self.bind(name, self.g.value::<T>(parameter));
+        parameter
+    }
+
+    fn bind<H: Any + Copy>(&self, name: Name, handle: H) -> H {
+        self.names.borrow_mut().insert(name, Handle::of(handle));
+        handle
+    }
+
+    fn named(&self, name: Name) -> Handle {
+        self.names.borrow()[&name].clone()
+    }
+}

@@ -1,0 +1,181 @@
+//! Draws branches, loops, fragments and jumps.
+
+use super::super::tree::{Arm, Binary, Block, Call, Expr, Head, Kind, Loop, Name};
+use super::super::{Ty, Value};
+use super::scalars::convert;
+use super::{Among, Binding, Exit, Generator, Scope, Sketch};
+
+impl Generator {
+    pub(super) fn compound(&mut self, blocks: &[Vec<Sketch>], out: &mut Vec<Expr>) {
+        let gives = if self.one_in(3) { self.favoured_type() } else { Ty::unit };
+        let expr = match (blocks, self.below(12)) {
+            ([then], 0..2) => {
+                let condition = self.condition();
+                Kind::If(condition, self.block(then, Ty::unit), Vec::new().into()).statement()
+            }
+            ([body], 2..5) => self.for_loop(body, out),
+            ([body], 5..8) => self.while_loop(body, out),
+            ([body], 8) => self.plain_loop(&[], body, gives, out),
+            ([body], 9..11) => {
+                let label = self.name();
+                let exit = Exit { label, gives, continues: false };
+                Kind::Labelled(label, self.within(exit, 1, |this| this.block(body, gives)))
+                    .of(gives)
+            }
+            ([body], _) => self.fragment(body, gives),
+            ([then, otherwise], 0..7) => {
+                let condition = self.condition();
+                Kind::If(condition, self.block(then, gives), self.block(otherwise, gives)).of(gives)
+            }
+            ([before, after], 7..11) => self.plain_loop(before, after, gives, out),
+            _ => self.match_on(blocks, gives),
+        };
+        if expr.ty == Ty::unit {
+            return out.push(expr);
+        }
+        let mutable = self.one_in(2);
+        out.push(self.declare(expr, mutable).1);
+    }
+
+    /// A jump, which is nearly always under a condition.
+    pub(super) fn jump(&mut self) -> Expr {
+        let exits = self.scope.exits.clone();
+        let outwards = if self.one_in(2) { self.below(exits.len() + 1) } else { 0 };
+        let exit = exits.iter().rev().nth(outwards);
+        let jump = match exit.or(exits.first().filter(|_| self.scope.in_fragment)) {
+            Some(exit) if exit.continues && self.one_in(2) => Kind::Continue(exit.label),
+            Some(exit) => Kind::Break(exit.label, self.expr(exit.gives, 1)),
+            None => Kind::Return,
+        };
+        if self.one_in(12) { jump.statement() } else { when(self.condition(), jump) }
+    }
+
+    fn match_on(&mut self, blocks: &[Vec<Sketch>], gives: Ty) -> Expr {
+        let ty = self.pick(Ty::INTEGERS);
+        let on = convert(self.varying(6), ty);
+        let arms = blocks[1..].iter().map(|body| {
+            let least = self.below(6);
+            let [least, greatest] = [least, least + self.below(3)].map(|n| Value::of(n).cast(ty));
+            let guard = self.one_in(4).then(|| self.condition());
+            Arm { least, greatest, guard, body: self.block(body, gives) }
+        });
+        Kind::Match { on, arms: arms.collect(), otherwise: self.block(&blocks[0], gives) }.of(gives)
+    }
+
+    fn for_loop(&mut self, body: &[Sketch], out: &mut Vec<Expr>) -> Expr {
+        let (ty, (most, trips)) = (self.pick(Ty::INTEGERS), self.trips());
+        let start = if self.one_in(3) { self.expr(ty, 0) } else { ty.number(0).into() };
+        let (start, declaration) = self.declare(start, false);
+        out.push(declaration);
+        // If the sum wraps, the range is empty.
+        let end = start.read().binary(Binary::Add, convert(trips, ty));
+        let (label, index) = (self.name(), self.name());
+        let head = Head::For { index, start: start.read(), end, inclusive: self.one_in(3) };
+        let body = self.within(Exit { label, gives: Ty::unit, continues: true }, most, |this| {
+            this.scope.scalars.push(Binding { name: index, ty, mutable: false });
+            this.block(body, Ty::unit)
+        });
+        self.finish_loop(label, head, most, body).statement()
+    }
+
+    fn while_loop(&mut self, body: &[Sketch], out: &mut Vec<Expr>) -> Expr {
+        let (label, (most, trips)) = (self.name(), self.trips());
+        let (counter, count) = self.counter(out);
+        let mut condition = counter.read().binary(Binary::Lt, trips);
+        if self.one_in(4) {
+            let op = self.pick(&[Binary::AndThen, Binary::And]);
+            condition = condition.binary(op, self.condition());
+        }
+        let exit = Exit { label, gives: Ty::unit, continues: true };
+        let mut body = self.within(exit, most, |this| this.block(body, Ty::unit));
+        body.statements.insert(0, count);
+        self.finish_loop(label, Head::While(condition), most, body).statement()
+    }
+
+    /// `loop { before; count; if spent { break value } after }`
+    fn plain_loop(
+        &mut self,
+        before: &[Sketch],
+        after: &[Sketch],
+        gives: Ty,
+        out: &mut Vec<Expr>,
+    ) -> Expr {
+        let (label, (most, trips)) = (self.name(), self.trips());
+        let (counter, count) = self.counter(out);
+        let statements = self.within(Exit { label, gives, continues: false }, most, |this| {
+            let mut statements = this.statements(before);
+            let leave = Kind::Break(label, this.expr(gives, 1));
+            statements.extend([count, when(counter.read().binary(Binary::Gt, trips), leave)]);
+            this.scope.exits.pop();
+            this.scope.exits.push(Exit { label, gives, continues: true });
+            statements.extend(this.block(after, Ty::unit).statements);
+            statements
+        });
+        self.finish_loop(label, Head::Forever, most, statements.into()).of(gives)
+    }
+
+    fn finish_loop(&mut self, label: Name, head: Head, most: u8, body: Block) -> Kind {
+        let max_trips =
+            self.one_in(6).then(|| u64::from(most.saturating_sub(1)) + self.pick(&[0, 1, 2]));
+        let unroll = self.one_in(5).then(|| self.pick(&[1, 2, 3, 5]));
+        Kind::Loop(Loop { label, head, max_trips, unroll, body })
+    }
+
+    /// A bound on a loop's trips, and a `u32` that stays within it.
+    fn trips(&mut self) -> (u8, Expr) {
+        let most = self.pick(&[1, 2, 3, 3, 4, 5, 6, 9, 13, 21, 48]).min(self.scope.trips_left);
+        let bound = u32::from(most) + 1;
+        let trips = match self.below(4) {
+            0..2 => Value::of(u32::from(most)).into(),
+            2 => self.known(Ty::u32, 0).binary(Binary::Rem, Value::of(bound)),
+            _ => self.varying(bound),
+        };
+        (most, trips)
+    }
+
+    /// Declares a counter that other statements only read, and gives the one that advances it.
+    fn counter(&mut self, out: &mut Vec<Expr>) -> (Binding, Expr) {
+        let (name, value) = (self.name(), Value::of(0u32).into());
+        let counter = Binding { name, ty: Ty::u32, mutable: false };
+        out.push(Kind::Let { name, mutable: true, value }.statement());
+        self.scope.scalars.push(counter);
+        let count = if self.one_in(3) {
+            Kind::Launch { call: Call::Count(name), opaque: self.one_in(8) }
+        } else {
+            Kind::Set(name, counter.read().binary(Binary::Add, Value::of(1u32)))
+        };
+        (counter, count.statement())
+    }
+
+    fn fragment(&mut self, body: &[Sketch], gives: Ty) -> Expr {
+        let fits = |binding: &Binding| binding.mutable && binding.ty == Ty::u32;
+        let scalar = self.pick_where(Among::Scalars, fits).unwrap_or(self.scope.scalars[0]);
+        let buffer = self.pick_where(Among::Buffers, fits).unwrap_or(self.scope.buffers[0]);
+        let (label, name, value) = (self.name(), self.name(), self.expr(Ty::u32, 1));
+        let body = self.scoped(|this| {
+            this.scope = Scope {
+                parameters: Vec::new(),
+                scalars: vec![scalar, Binding { name, ty: Ty::u32, mutable: false }],
+                buffers: vec![buffer],
+                exits: vec![Exit { label, gives, continues: false }],
+                in_fragment: true,
+                trips_left: this.scope.trips_left,
+            };
+            this.block(body, gives)
+        });
+        let (scalar, buffer, value) = (scalar.name, buffer.name, (name, value));
+        Kind::Fragment { label, scalar, buffer, value, body }.of(gives)
+    }
+
+    fn within<T>(&mut self, exit: Exit, trips: u8, make: impl FnOnce(&mut Self) -> T) -> T {
+        self.scoped(|this| {
+            this.scope.exits.push(exit);
+            this.scope.trips_left = (this.scope.trips_left / trips).max(2);
+            make(this)
+        })
+    }
+}
+
+fn when(condition: Expr, jump: Kind) -> Expr {
+    Kind::If(condition, vec![jump.statement()].into(), Vec::new().into()).statement()
+}

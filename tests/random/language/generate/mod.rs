@@ -1,0 +1,238 @@
+//! Draws programs that are well typed and always end.
+//!
+//! What proptest draws and shrinks is a [`Sketch`], and every sketch stands for a valid program.
+//! To shrink is thus to drop statements and to lower choices, of which zero is the simplest.
+
+mod control;
+mod scalars;
+mod work;
+
+use std::collections::VecDeque;
+
+use graph_runtime::{Pass, Passes};
+use proptest::collection::vec;
+use proptest::prelude::{Strategy, any};
+
+use super::kernels::MOST_ELEMENTS;
+use super::tree::{Binary, Block, Expr, Kind, Name, PARAMETERS, Program, R, RESULTS, X, Y};
+use super::{Ty, Value};
+
+/// How often a statement may run, as the product of the trips of the loops around it.
+const MOST_TRIPS: u8 = 48;
+
+/// The choices that make one statement, and the sketches of the blocks within it.
+#[derive(Clone, Debug)]
+struct Sketch {
+    choices: Vec<u8>,
+    blocks: Vec<Vec<Sketch>>,
+}
+
+/// Programs of `width` statements or fewer, with blocks nested up to `depth` deep.
+pub(crate) fn programs(width: usize, depth: u32) -> impl Strategy<Value = Program> {
+    let choices = || vec(any::<u8>(), 64);
+    let simple = move || choices().prop_map(|choices| Sketch { choices, blocks: Vec::new() });
+    let statement = (0..depth).fold(simple().boxed(), |inner, _| {
+        let block = vec(inner, 0..=4);
+        let blocks = proptest::prop_oneof![
+            6 => vec(block.clone(), 1),
+            2 => vec(block.clone(), 2),
+            1 => vec(block, 3..=4),
+        ];
+        let compound = (choices(), blocks).prop_map(|(choices, blocks)| Sketch { choices, blocks });
+        proptest::prop_oneof![3 => simple(), 2 => compound].boxed()
+    });
+    (vec(statement, 1..=width), choices())
+        .prop_map(|(body, choices)| Generator::new(choices).program(&body))
+}
+
+/// Some of the passes, but not all.
+pub(crate) fn some_passes() -> impl Strategy<Value = Passes> {
+    let all = [Pass::Guards, Pass::Unroll, Pass::Flatten, Pass::EarlyLaunch, Pass::Scalars];
+    proptest::sample::subsequence(all.to_vec(), 1..all.len())
+        .prop_map(|passes| passes.into_iter().fold(Passes::NONE, Passes::with))
+}
+
+/// A scalar or a buffer that is in scope.
+#[derive(Clone, Copy)]
+struct Binding {
+    name: Name,
+    ty: Ty,
+    mutable: bool,
+}
+
+impl Binding {
+    fn read(self) -> Expr {
+        Kind::Read(self.name).of(self.ty)
+    }
+}
+
+/// A loop or a block that a jump can leave.
+#[derive(Clone, Copy)]
+struct Exit {
+    label: Name,
+    gives: Ty,
+    /// Whether it is a loop that still ends if the rest of this trip is skipped.
+    continues: bool,
+}
+
+#[derive(Clone)]
+struct Scope {
+    parameters: Vec<Binding>,
+    /// The first is a mutable `u32`, into which others are hashed.
+    scalars: Vec<Binding>,
+    /// The first is of mutable `u32`.
+    buffers: Vec<Binding>,
+    exits: Vec<Exit>,
+    in_fragment: bool,
+    trips_left: u8,
+}
+
+struct Generator {
+    /// What is left of the choices for the statement being made.
+    choices: VecDeque<u8>,
+    next_name: Name,
+    len: usize,
+    scope: Scope,
+}
+
+impl Generator {
+    fn new(choices: Vec<u8>) -> Self {
+        let parameter = |(index, ty)| Binding { name: Name::parameter(index), ty, mutable: false };
+        let buffer = |name| Binding { name, ty: Ty::u32, mutable: name != R };
+        let scope = Scope {
+            parameters: PARAMETERS.into_iter().enumerate().map(parameter).collect(),
+            scalars: Vec::new(),
+            buffers: [X, Y, R].map(buffer).into(),
+            exits: Vec::new(),
+            in_fragment: false,
+            trips_left: MOST_TRIPS,
+        };
+        Self { choices: choices.into(), next_name: Name::FIRST_FREE, len: 0, scope }
+    }
+
+    fn program(mut self, sketches: &[Sketch]) -> Program {
+        self.len = self.pick(&[4, 5, 8, 9, 37, MOST_ELEMENTS]);
+        let mut captured = Vec::new();
+        for ty in [Ty::f64, Ty::u32, self.pick(Ty::SCALARS)] {
+            let name = self.name();
+            self.scope.buffers.push(Binding { name, ty, mutable: true });
+            let edges = ty.edges().into_iter().cycle().skip(self.below(40));
+            captured.push((name, edges.take(self.len).collect()));
+        }
+        let mut body = Vec::new();
+        for (index, ty) in RESULTS.into_iter().enumerate() {
+            let (name, value) = (Name::result(index), self.known(ty, 0));
+            self.scope.scalars.push(Binding { name, ty, mutable: true });
+            body.push(Kind::Let { name, mutable: true, value }.statement());
+        }
+        body.extend(self.block(sketches, Ty::unit).statements);
+        Program { len: self.len, captured, body }
+    }
+
+    fn block(&mut self, sketches: &[Sketch], gives: Ty) -> Block {
+        self.scoped(|this| {
+            let (scalars, buffers) = (this.scope.scalars.len(), this.scope.buffers.len());
+            let mut statements = this.statements(sketches);
+            // Most of what the block has declared is made to show in the results; the rest is dead.
+            for scalar in this.scope.scalars.clone().split_off(scalars) {
+                statements.extend((!this.one_in(5)).then(|| this.observe(scalar.read())));
+            }
+            for buffer in this.scope.buffers.clone().split_off(buffers) {
+                let element = this.element(buffer);
+                statements.extend((!this.one_in(5)).then(|| this.observe(element)));
+            }
+            Block { statements, value: this.expr(gives, 1) }
+        })
+    }
+
+    fn statements(&mut self, sketches: &[Sketch]) -> Vec<Expr> {
+        let (outer, mut out) = (std::mem::take(&mut self.choices), Vec::new());
+        for Sketch { choices, blocks } in sketches {
+            self.choices = choices.clone().into();
+            if blocks.is_empty() {
+                out.push(self.simple());
+            } else {
+                self.compound(blocks, &mut out);
+            }
+        }
+        self.choices = outer;
+        out
+    }
+
+    fn simple(&mut self) -> Expr {
+        match self.below(20) {
+            0..6 => self.launch(),
+            6..10 => self.built_in(),
+            10..13 if !self.scope.exits.is_empty() => self.jump(),
+            10 if self.one_in(3) => self.jump(),
+            _ => self.assignment(),
+        }
+    }
+
+    /// A statement that makes `value` show in the results.
+    fn observe(&mut self, value: Expr) -> Expr {
+        let floats = self.scope.buffers.iter().find(|buffer| buffer.ty == Ty::f64);
+        if let Some(&Binding { name: buffer, .. }) = floats.filter(|_| value.ty.is_float()) {
+            let (index, site) = (Value::of(self.below(self.len)).into(), self.name());
+            return Kind::Store { buffer, index, value: value.cast(Ty::f64), site }.statement();
+        }
+        let hash = self.scope.scalars[0];
+        let mark = match value.ty {
+            Ty::i64 | Ty::u64 | Ty::isize | Ty::usize => {
+                let high = value.clone().binary(Binary::Shr, Value::of(29u8));
+                value.binary(Binary::Xor, high)
+            }
+            _ => value,
+        };
+        let scaled = hash.read().binary(Binary::Mul, Value::of(31u32));
+        Kind::Set(hash.name, scaled.binary(Binary::Add, mark.cast(Ty::u32))).statement()
+    }
+
+    fn declare(&mut self, value: Expr, mutable: bool) -> (Binding, Expr) {
+        let binding = Binding { name: self.name(), ty: value.ty, mutable };
+        self.scope.scalars.push(binding);
+        (binding, Kind::Let { name: binding.name, mutable, value }.statement())
+    }
+
+    fn scoped<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.scope.clone();
+        let result = make(self);
+        self.scope = outer;
+        result
+    }
+
+    fn name(&mut self) -> Name {
+        self.next_name.0 += 1;
+        Name(self.next_name.0 - 1)
+    }
+
+    /// Zero once the choices have run out.
+    fn below(&mut self, bound: usize) -> usize {
+        usize::from(self.choices.pop_front().unwrap_or(0)) * bound / 256
+    }
+
+    fn one_in(&mut self, odds: usize) -> bool {
+        self.below(odds) == odds - 1
+    }
+
+    fn pick<T: Copy>(&mut self, options: &[T]) -> T {
+        options[self.below(options.len())]
+    }
+
+    fn pick_where(&mut self, among: Among, test: impl Fn(&Binding) -> bool) -> Option<Binding> {
+        let all = match among {
+            Among::Parameters => &self.scope.parameters,
+            Among::Scalars => &self.scope.scalars,
+            Among::Buffers => &self.scope.buffers,
+        };
+        let options: Vec<_> = all.iter().copied().filter(test).collect();
+        options.get(self.below(options.len())).copied()
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Among {
+    Parameters,
+    Scalars,
+    Buffers,
+}

@@ -1,0 +1,158 @@
+//! Draws scalar expressions and assignments.
+
+use super::super::tree::{Binary, Expr, Kind, Unary};
+use super::super::{Ty, Value};
+use super::{Among, Binding, Generator};
+
+impl Generator {
+    pub(super) fn assignment(&mut self) -> Expr {
+        let target = self.pick_where(Among::Scalars, |scalar| scalar.mutable);
+        let target = target.unwrap_or(self.scope.scalars[0]);
+        match self.below(8) {
+            0..2 => Kind::Set(target.name, self.expr(target.ty, 2)).statement(),
+            2 => {
+                let ty = self.pick(Ty::SCALARS);
+                let value = self.expr(ty, 2);
+                self.observe(value)
+            }
+            3..6 => {
+                let (ty, mutable) = (self.favoured_type(), !self.one_in(3));
+                let value = self.expr(ty, 2);
+                self.declare(value, mutable).1
+            }
+            choice => {
+                let fits = |other: &Binding| other.mutable && other.ty == target.ty;
+                let other = self.pick_where(Among::Scalars, fits);
+                match other.filter(|other| choice == 7 && other.name != target.name) {
+                    Some(other) => {
+                        Kind::SwapScalars(target.ty, target.name, other.name).statement()
+                    }
+                    None => self.store(),
+                }
+            }
+        }
+    }
+
+    /// Any type, but most often the one that kernels take.
+    pub(super) fn favoured_type(&mut self) -> Ty {
+        if self.one_in(2) { self.pick(Ty::SCALARS) } else { Ty::u32 }
+    }
+
+    pub(super) fn expr(&mut self, ty: Ty, depth: u32) -> Expr {
+        if ty == Ty::unit {
+            return Value::UNIT.into();
+        }
+        let Some(depth) = depth.checked_sub(1) else { return self.leaf(ty) };
+        match self.below(8) {
+            0 => self.leaf(ty),
+            1 => Kind::Unary(self.pick(Unary::closed_over(ty)), self.expr(ty, depth)).of(ty),
+            2..5 if ty == Ty::bool => self.comparison(depth),
+            2 => {
+                let from = self.pick(if ty.is_float() { Ty::NUMBERS } else { Ty::SCALARS });
+                self.expr(from, depth).cast(ty)
+            }
+            _ => {
+                let op = self.pick(Binary::closed_over(ty));
+                let is_shift = matches!(op, Binary::Shl | Binary::Shr);
+                let right = if is_shift { self.pick(Ty::INTEGERS) } else { ty };
+                let (a, mut b) = (self.expr(ty, depth), self.expr(right, depth));
+                // Were zero as common a divisor as it is a value, few runs would reach their end.
+                if matches!(op, Binary::Div | Binary::Rem) && ty.is_integer() && !self.one_in(4) {
+                    b = b.binary(Binary::Or, ty.number(1));
+                }
+                a.binary_at(op, b, self.name())
+            }
+        }
+    }
+
+    /// A condition, which more often than not changes from trip to trip.
+    pub(super) fn condition(&mut self) -> Expr {
+        if self.one_in(3) {
+            return self.expr(Ty::bool, 2);
+        }
+        let modulus = self.pick(&[2, 3, 5, 11]);
+        let op = self.pick(&[Binary::Eq, Binary::Eq, Binary::Ne]);
+        self.varying(modulus).binary(op, Value::of(1u32))
+    }
+
+    /// A `u32` below `bound` that only the device knows.
+    pub(super) fn varying(&mut self, bound: u32) -> Expr {
+        let source = if self.one_in(4) {
+            self.element(self.scope.buffers[0])
+        } else {
+            let scalar = self.pick_where(Among::Scalars, |scalar| scalar.ty.is_integer());
+            convert(scalar.unwrap_or(self.scope.scalars[0]).read(), Ty::u32)
+        };
+        source.binary(Binary::Rem, Value::of(bound))
+    }
+
+    /// An expression of constants and parameters alone.
+    pub(super) fn known(&mut self, ty: Ty, depth: u32) -> Expr {
+        if depth > 0 && self.one_in(2) {
+            let op = self.pick(&[Binary::Add, Binary::Mul, Binary::Sub]);
+            return self.known(ty, depth - 1).binary(op, self.known(ty, depth - 1));
+        }
+        match self.pick_where(Among::Parameters, |_| true).filter(|_| self.one_in(2)) {
+            Some(parameter) => convert(parameter.read(), ty),
+            None => self.pick(&ty.edges()).into(),
+        }
+    }
+
+    /// An element of `buffer`, which is sure to exist.
+    pub(super) fn element(&mut self, buffer: Binding) -> Expr {
+        let index = Value::of(self.below(self.len)).into();
+        Kind::Load { buffer: buffer.name, index, site: self.name() }.of(buffer.ty)
+    }
+
+    fn leaf(&mut self, ty: Ty) -> Expr {
+        let (choice, exact) = (self.below(8), !self.one_in(3));
+        let fits = |binding: &Binding| binding.ty == ty || !exact;
+        let found = match choice {
+            0..2 => None,
+            2..6 => self.pick_where(Among::Scalars, fits).map(Binding::read),
+            _ => self.pick_where(Among::Buffers, fits).map(|buffer| {
+                let (index, site) = (self.index(), self.name());
+                Kind::Load { buffer: buffer.name, index, site }.of(buffer.ty)
+            }),
+        };
+        found.map_or_else(|| self.known(ty, 0), |found| convert(found, ty))
+    }
+
+    fn comparison(&mut self, depth: u32) -> Expr {
+        let ty = self.pick(Ty::SCALARS);
+        let a = self.expr(ty, depth);
+        if ty.is_float() && self.one_in(4) {
+            return Kind::Unary(Unary::IsNan, a).of(Ty::bool);
+        }
+        a.binary(self.pick(Binary::COMPARISONS), self.expr(ty, depth))
+    }
+
+    fn store(&mut self) -> Expr {
+        let buffer = self.pick_where(Among::Buffers, |buffer| buffer.mutable);
+        let Binding { name: buffer, ty, .. } = buffer.unwrap_or(self.scope.buffers[0]);
+        let (index, value) = (self.index(), self.expr(ty, 1));
+        Kind::Store { buffer, index, value, site: self.name() }.statement()
+    }
+
+    /// Now and then it is out of bounds.
+    fn index(&mut self) -> Expr {
+        let len = u32::try_from(self.len).expect("buffers are short");
+        let ty = self.pick(Ty::INTEGERS);
+        match self.below(16) {
+            0..7 => Value::of(self.below(self.len)).cast(ty).into(),
+            7..13 => convert(self.varying(len), ty),
+            13..15 => convert(self.varying(len + 1), ty),
+            _ => self.known(ty, 0),
+        }
+    }
+}
+
+/// `value` as a `ty`, also where Rust has no such cast.
+pub(super) fn convert(value: Expr, ty: Ty) -> Expr {
+    match (value.ty, ty) {
+        (from, to) if from == to => value,
+        (from, Ty::bool) => value.binary(Binary::Gt, from.number(1)),
+        (Ty::bool, Ty::f32 | Ty::f64) => value.cast(Ty::u8).cast(ty),
+        _ => value.cast(ty),
+    }
+}

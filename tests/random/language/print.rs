@@ -1,0 +1,306 @@
+//! Writes a program as source: for `graph!`, or as the plain Rust that means the same.
+
+use std::fmt;
+
+use super::Ty;
+use super::tree::{
+    Arm, Binary, Block, Call, Cell, Expr, Head, Kind, Loop, Name, PARAMETERS, Place, Program, R,
+    RESULTS, Unary, X, Y,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Graph,
+    /// Gives a `Result`, and calls the helpers in `sample/plain.rs`.
+    Plain,
+}
+
+/// A program's text.
+pub(crate) struct Source {
+    /// The functions that `closure` calls.
+    pub(crate) fragments: String,
+    pub(crate) closure: String,
+}
+
+impl Program {
+    pub(crate) fn source(&self, dialect: Dialect) -> Source {
+        let mut printer = Printer { dialect, len: self.len, fragments: Vec::new(), inside: None };
+        let buffers = [(X, "mut "), (Y, "mut "), (R, "")]
+            .map(|(name, access)| format!("{name}: &{access}[u32; {}]", self.len));
+        let values = PARAMETERS.iter().enumerate();
+        let values = values.map(|(index, ty)| format!("{}: {ty:?}", Name::parameter(index)));
+        let parameters = join(buffers.into_iter().chain(values));
+        let body = printer.braced(&self.body, &printer.results());
+        Source { closure: format!("|{parameters}| {body}"), fragments: printer.fragments.concat() }
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (name, values) in &self.captured {
+            writeln!(f, "\nlet mut {name} = {values:?};")?;
+        }
+        let Source { fragments, closure } = self.source(Dialect::Graph);
+        write!(f, "{fragments}graph!({closure})")
+    }
+}
+
+struct Printer {
+    dialect: Dialect,
+    len: usize,
+    fragments: Vec<String>,
+    /// The label of the fragment being written, and the scalar that it is lent.
+    inside: Option<(Name, Name)>,
+}
+
+impl Printer {
+    fn expr(&mut self, expr: &Expr) -> String {
+        match &*expr.kind {
+            Kind::Const(value) => format!("{value:?}"),
+            Kind::Read(name) => self.scalar(*name),
+            Kind::Unary(op, a) => self.unary(*op, a),
+            Kind::Binary { op, a, b, .. } => self.binary(*op, a, b),
+            Kind::Cast(a) => format!("({} as {:?})", self.expr(a), expr.ty),
+            Kind::Load { buffer, index, .. } => self.element(*buffer, index),
+            Kind::Let { name, mutable, value } => {
+                format!("let {}{name} = {}", if *mutable { "mut " } else { "" }, self.expr(value))
+            }
+            Kind::Set(name, value) => format!("{} = {}", self.scalar(*name), self.expr(value)),
+            Kind::Store { buffer, index, value, .. } => {
+                format!("{} = {}", self.element(*buffer, index), self.expr(value))
+            }
+            Kind::Scratch(name, value) => {
+                format!("let mut {name} = [{}; {}]", self.expr(value), self.len)
+            }
+            Kind::Fill(place, value) => {
+                let (place, value) = (self.place(place), self.expr(value));
+                self.either(
+                    format!("fill(&mut {place}, {value})"),
+                    format!("fill!({place}, {value})"),
+                )
+            }
+            Kind::Copy { to, from } => self.transfer("copy", to, "&", from),
+            Kind::Swap(a, b) => self.transfer("swap", a, "&mut ", b),
+            Kind::SwapScalars(_, a, b) => {
+                format!("swap(&mut {}, &mut {})", self.scalar(*a), self.scalar(*b))
+            }
+            Kind::Launch { call, opaque } => {
+                format!("{}{}", self.call(call), if *opaque { " /* opaque */" } else { "" })
+            }
+            Kind::If(condition, then, otherwise) => {
+                let head = format!("if {} {}", self.expr(condition), self.block(then));
+                match self.block(otherwise) {
+                    otherwise if otherwise == "{\n}" => head,
+                    otherwise => format!("{head} else {otherwise}"),
+                }
+            }
+            Kind::Match { on, arms, otherwise } => self.match_on(on, arms, otherwise),
+            Kind::Labelled(label, body) => format!("'{label}: {}", self.block(body)),
+            Kind::Loop(repeat) => self.repeat(repeat),
+            Kind::Fragment { label, scalar, buffer, value: (name, value), body } => {
+                self.fragment([*label, *name, *scalar, *buffer], body);
+                let arguments = format!("{}, &mut {}", self.expr(value), self.scalar(*scalar));
+                let call = format!("{label}({arguments}, &mut {buffer}");
+                self.either(format!("{call})"), format!("{call}[..])?"))
+            }
+            Kind::Break(label, value) => match (self.inside, self.expr(value)) {
+                (Some((fragment, _)), value) if fragment == *label => {
+                    format!("return {}", self.succeed(&value))
+                }
+                (_, value) => format!("break '{label} {}", value.trim_start_matches("()")),
+            },
+            Kind::Continue(label) => format!("continue '{label}"),
+            Kind::Return => format!("return {}", self.results()),
+        }
+    }
+
+    fn unary(&mut self, op: Unary, a: &Expr) -> String {
+        let wraps = self.dialect == Dialect::Plain && a.ty.is_integer();
+        let a = self.expr(a);
+        match op {
+            Unary::Neg if wraps => format!("({a}).wrapping_neg()"),
+            Unary::Abs if wraps => format!("({a}).wrapping_abs()"),
+            Unary::Neg => format!("(-{a})"),
+            Unary::Not => format!("(!{a})"),
+            Unary::Abs => format!("({a}).abs()"),
+            Unary::Sqrt => format!("({a}).sqrt()"),
+            Unary::IsNan => format!("({a}).is_nan()"),
+        }
+    }
+
+    fn binary(&mut self, op: Binary, a: &Expr, b: &Expr) -> String {
+        let wraps = self.dialect == Dialect::Plain && a.ty.is_integer();
+        let (a, b, method) = (self.expr(a), self.expr(b), format!("{op:?}").to_lowercase());
+        let symbol = match op {
+            Binary::Min | Binary::Max => return format!("({a}).{method}({b})"),
+            Binary::Add | Binary::Sub | Binary::Mul if wraps => {
+                return format!("({a}).wrapping_{method}({b})");
+            }
+            Binary::Div | Binary::Rem if wraps => {
+                return format!("({a}).wrapping_{method}(divisor({b})?)");
+            }
+            Binary::Shl | Binary::Shr if wraps => {
+                return format!("({a}).wrapping_{method}({b} as u32)");
+            }
+            Binary::Add => "+",
+            Binary::Sub => "-",
+            Binary::Mul => "*",
+            Binary::Div => "/",
+            Binary::Rem => "%",
+            Binary::And => "&",
+            Binary::Or => "|",
+            Binary::Xor => "^",
+            Binary::Shl => "<<",
+            Binary::Shr => ">>",
+            Binary::Eq => "==",
+            Binary::Ne => "!=",
+            Binary::Lt => "<",
+            Binary::Le => "<=",
+            Binary::Gt => ">",
+            Binary::Ge => ">=",
+            Binary::AndThen => "&&",
+            Binary::OrElse => "||",
+        };
+        format!("({a} {symbol} {b})")
+    }
+
+    fn match_on(&mut self, on: &Expr, arms: &[Arm], otherwise: &Block) -> String {
+        let mut lines = Vec::new();
+        for Arm { least, greatest, guard, body } in arms {
+            let guard = guard.as_ref().map(|guard| format!(" if {}", self.expr(guard)));
+            let range = (least != greatest).then(|| format!("..={greatest:?}"));
+            let [range, guard] = [range, guard].map(Option::unwrap_or_default);
+            lines.push(format!("{least:?}{range}{guard} => {}", self.block(body)));
+        }
+        lines.push(format!("_ => {}", self.block(otherwise)));
+        format!("match {} {}", self.expr(on), indented(&lines))
+    }
+
+    fn repeat(&mut self, Loop { label, head, max_trips, unroll, body }: &Loop) -> String {
+        let head = match head {
+            Head::Forever => "loop".to_owned(),
+            Head::While(condition) => format!("while {}", self.expr(condition)),
+            Head::For { index, start, end, inclusive } => {
+                let dots = if *inclusive { "..=" } else { ".." };
+                format!("for {index} in {}{dots}{}", self.expr(start), self.expr(end))
+            }
+        };
+        let body = self.block(body);
+        match (self.dialect, max_trips) {
+            (Dialect::Graph, _) => {
+                let limit = max_trips.map(|most| format!("#[max_trips({most})] "));
+                let unroll = unroll.map(|trips| format!("#[unroll({trips})] "));
+                let [limit, unroll] = [limit, unroll].map(Option::unwrap_or_default);
+                format!("{limit}{unroll}'{label}: {head} {body}")
+            }
+            (Dialect::Plain, None) => format!("'{label}: {head} {body}"),
+            (Dialect::Plain, Some(most)) => format!(
+                "{{ let mut {label} = 0; '{label}: {head} {{ begin_trip(&mut {label}, {most})?; {body} }} }}"
+            ),
+        }
+    }
+
+    fn fragment(&mut self, [label, value, scalar, buffer]: [Name; 4], body: &Block) {
+        let outer = self.inside.replace((label, scalar));
+        let gives = match body.value.ty {
+            Ty::unit => "()".to_owned(),
+            ty => format!("{ty:?}"),
+        };
+        let head = format!("fn {label}({value}: u32, {scalar}: &mut u32, {buffer}: &mut [u32");
+        let head = self.either(
+            format!("#[fragment]\n{head}; {}]) -> {gives}", self.len),
+            format!("{head}]) -> Result<{gives}, Fault>"),
+        );
+        let last = self.expr(&body.value);
+        let body = self.braced(&body.statements, &self.succeed(&last));
+        self.fragments.push(format!("{head} {body}\n"));
+        self.inside = outer;
+    }
+
+    fn call(&mut self, call: &Call) -> String {
+        match call {
+            Call::Stir { blocks, n, salt, x } => {
+                let values = join([blocks, n, salt].map(|value| self.expr(value)));
+                format!("stir({values}, &mut {})", self.place(x))
+            }
+            Call::Reverse { n, x } => format!("reverse({}, &mut {})", self.expr(n), self.place(x)),
+            Call::Shift { n, from, to } => {
+                let (n, from, to) = (self.expr(n), self.place(from), self.place(to));
+                let snapshot = self.either("", ".to_vec()");
+                format!("shift({n}, &{from}{snapshot}, &mut {to})")
+            }
+            Call::Sum { n, x, total } => {
+                format!("sum({}, &{}, &mut {})", self.expr(n), self.place(x), self.cell(*total))
+            }
+            Call::Mix { mark, hash } => {
+                format!("mix(&{}, &mut {})", self.cell(*mark), self.cell(*hash))
+            }
+            Call::Count(name) => format!("count(&mut {name})"),
+        }
+    }
+
+    fn transfer(&mut self, name: &str, a: &Place, access: &str, b: &Place) -> String {
+        let (a, b) = (self.place(a), self.place(b));
+        self.either(format!("{name}(&mut {a}, {access}{b})"), format!("{name}!({a}, {b})"))
+    }
+
+    fn place(&mut self, Place { buffer, range, .. }: &Place) -> String {
+        match range {
+            Some([start, end]) => format!("{buffer}[{}..{}]", self.expr(start), self.expr(end)),
+            None => format!("{buffer}{}", self.either("", "[..]")),
+        }
+    }
+
+    fn element(&mut self, buffer: Name, index: &Expr) -> String {
+        let index = self.expr(index);
+        self.either(
+            format!("{buffer}[{index}]"),
+            format!("{buffer}[within(\"{buffer}\", {index} as i128, {})?]", self.len),
+        )
+    }
+
+    fn cell(&self, cell: Cell) -> String {
+        match cell {
+            Cell::Scalar(name) => self.scalar(name),
+            Cell::Element(buffer, index) => format!("{buffer}[{index}]"),
+        }
+    }
+
+    fn scalar(&self, name: Name) -> String {
+        let is_lent = self.inside.is_some_and(|(_, lent)| lent == name);
+        format!("{}{name}", if is_lent { "*" } else { "" })
+    }
+
+    fn block(&mut self, block: &Block) -> String {
+        let last = self.expr(&block.value);
+        self.braced(&block.statements, &last)
+    }
+
+    fn braced(&mut self, statements: &[Expr], last: &str) -> String {
+        let mut lines: Vec<_> = statements.iter().map(|line| self.expr(line) + ";").collect();
+        lines.extend((last != "()").then(|| last.to_owned()));
+        indented(&lines)
+    }
+
+    fn results(&self) -> String {
+        let names = (0..RESULTS.len()).map(|index| Name::result(index).to_string());
+        self.succeed(&format!("({})", join(names)))
+    }
+
+    fn succeed(&self, value: &str) -> String {
+        self.either(value.to_owned(), format!("Ok({value})"))
+    }
+
+    fn either<T>(&self, graph: T, plain: T) -> T {
+        if self.dialect == Dialect::Graph { graph } else { plain }
+    }
+}
+
+fn join(items: impl IntoIterator<Item = String>) -> String {
+    items.into_iter().collect::<Vec<_>>().join(", ")
+}
+
+fn indented(items: &[String]) -> String {
+    let lines = items.iter().flat_map(|item| item.lines()).flat_map(|line| ["    ", line, "\n"]);
+    format!("{{\n{}}}", lines.collect::<String>())
+}

@@ -1,0 +1,280 @@
+//! A program as a tree. As in Rust, a statement is an expression of the unit type.
+
+use std::fmt;
+
+use super::{Ty, Value};
+
+/// The by-value parameters of every program. They follow the buffers [`X`], [`Y`] and [`R`].
+pub(crate) const PARAMETERS: [Ty; 6] = [Ty::u32, Ty::usize, Ty::i8, Ty::i64, Ty::bool, Ty::f64];
+/// What every program gives: the last values of the variables from [`Name::result`].
+pub(crate) const RESULTS: [Ty; 5] = [Ty::u32, Ty::bool, Ty::i16, Ty::f32, Ty::f64];
+
+/// The `&mut [u32]` parameters.
+pub(crate) const X: Name = Name(0);
+pub(crate) const Y: Name = Name(1);
+/// The `&[u32]` parameter.
+pub(crate) const R: Name = Name(2);
+
+/// Of a scalar, a buffer, a label, or an operation that can fail. No two share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Name(pub(crate) usize);
+
+impl Name {
+    pub(crate) const FIRST_FREE: Self = Self::result(RESULTS.len());
+
+    pub(crate) const fn parameter(index: usize) -> Self {
+        Self(R.0 + 1 + index)
+    }
+
+    pub(crate) const fn result(index: usize) -> Self {
+        Self::parameter(PARAMETERS.len() + index)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "v{}", self.0)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Program {
+    /// Of the parameters, and of scratch.
+    pub(crate) len: usize,
+    /// The buffers that the graph owns, with what they hold before each run.
+    pub(crate) captured: Vec<(Name, Vec<Value>)>,
+    pub(crate) body: Vec<Expr>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Expr {
+    pub(crate) ty: Ty,
+    pub(crate) kind: Box<Kind>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Kind {
+    Const(Value),
+    Read(Name),
+    Unary(Unary, Expr),
+    Binary {
+        op: Binary,
+        a: Expr,
+        b: Expr,
+        site: Name,
+    },
+    Cast(Expr),
+    Load {
+        buffer: Name,
+        index: Expr,
+        site: Name,
+    },
+
+    Let {
+        name: Name,
+        mutable: bool,
+        value: Expr,
+    },
+    Set(Name, Expr),
+    Store {
+        buffer: Name,
+        index: Expr,
+        value: Expr,
+        site: Name,
+    },
+    Scratch(Name, Expr),
+    Fill(Place, Expr),
+    Copy {
+        to: Place,
+        from: Place,
+    },
+    Swap(Place, Place),
+    SwapScalars(Ty, Name, Name),
+    /// An `opaque` kernel comes as machine code, which cannot be rewritten.
+    Launch {
+        call: Call,
+        opaque: bool,
+    },
+
+    If(Expr, Block, Block),
+    Match {
+        on: Expr,
+        arms: Vec<Arm>,
+        otherwise: Block,
+    },
+    Labelled(Name, Block),
+    Loop(Loop),
+    /// Its parameters have the names of the scalar and the buffer that it is lent, and `value`'s.
+    Fragment {
+        label: Name,
+        scalar: Name,
+        buffer: Name,
+        value: (Name, Expr),
+        body: Block,
+    },
+    /// Leaves a loop, a labelled block or a fragment.
+    Break(Name, Expr),
+    Continue(Name),
+    Return,
+}
+
+#[derive(Clone)]
+pub(crate) struct Block {
+    pub(crate) statements: Vec<Expr>,
+    pub(crate) value: Expr,
+}
+
+#[derive(Clone)]
+pub(crate) struct Arm {
+    pub(crate) least: Value,
+    pub(crate) greatest: Value,
+    pub(crate) guard: Option<Expr>,
+    pub(crate) body: Block,
+}
+
+#[derive(Clone)]
+pub(crate) struct Loop {
+    pub(crate) label: Name,
+    pub(crate) head: Head,
+    pub(crate) max_trips: Option<u64>,
+    pub(crate) unroll: Option<u32>,
+    pub(crate) body: Block,
+}
+
+#[derive(Clone)]
+pub(crate) enum Head {
+    Forever,
+    While(Expr),
+    For { index: Name, start: Expr, end: Expr, inclusive: bool },
+}
+
+/// A buffer, or a range of one. The ends are `usize`, of constants and parameters alone.
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub(crate) buffer: Name,
+    pub(crate) ty: Ty,
+    pub(crate) range: Option<[Expr; 2]>,
+}
+
+/// A `u32` that a kernel takes by reference.
+#[derive(Clone, Copy)]
+pub(crate) enum Cell {
+    Scalar(Name),
+    Element(Name, usize),
+}
+
+/// By-value arguments are `u32`, of constants and parameters alone.
+#[derive(Clone)]
+pub(crate) enum Call {
+    Stir { blocks: Expr, n: Expr, salt: Expr, x: Place },
+    Reverse { n: Expr, x: Place },
+    Shift { n: Expr, from: Place, to: Place },
+    Sum { n: Expr, x: Place, total: Cell },
+    Mix { mark: Cell, hash: Cell },
+    Count(Name),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unary {
+    Neg,
+    Not,
+    Abs,
+    Sqrt,
+    IsNan,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Shl,
+    Shr,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    /// `&&`
+    AndThen,
+    /// `||`
+    OrElse,
+}
+
+impl Unary {
+    /// Those that take a `ty` and give one.
+    pub(crate) fn closed_over(ty: Ty) -> &'static [Self] {
+        match ty {
+            Ty::f32 | Ty::f64 => &[Self::Neg, Self::Abs, Self::Sqrt],
+            _ if ty.is_signed() => &[Self::Neg, Self::Abs, Self::Not],
+            _ => &[Self::Not],
+        }
+    }
+}
+
+impl Binary {
+    pub(crate) const COMPARISONS: &[Self] =
+        &[Self::Lt, Self::Le, Self::Gt, Self::Ge, Self::Eq, Self::Ne];
+
+    /// Those that take a `ty` on the left and give one.
+    pub(crate) fn closed_over(ty: Ty) -> &'static [Self] {
+        use Binary::{Add, And, AndThen, Div, Max, Min, Mul, Or, OrElse, Rem, Shl, Shr, Sub, Xor};
+        match ty {
+            Ty::bool => &[And, Or, Xor, AndThen, OrElse],
+            Ty::f32 | Ty::f64 => &[Add, Sub, Mul, Div, Rem, Min, Max],
+            _ => &[Add, Sub, Mul, Div, Rem, Min, Max, And, Or, Xor, Shl, Shr],
+        }
+    }
+}
+
+impl Kind {
+    pub(crate) fn of(self, ty: Ty) -> Expr {
+        Expr { ty, kind: Box::new(self) }
+    }
+
+    pub(crate) fn statement(self) -> Expr {
+        self.of(Ty::unit)
+    }
+}
+
+impl Expr {
+    pub(crate) fn cast(self, to: Ty) -> Self {
+        Kind::Cast(self).of(to)
+    }
+
+    /// An operation that can fail at `site`.
+    pub(crate) fn binary_at(self, op: Binary, b: impl Into<Self>, site: Name) -> Self {
+        let ty = if Binary::COMPARISONS.contains(&op) { Ty::bool } else { self.ty };
+        let result = Kind::Binary { op, a: self, b: b.into(), site }.of(ty);
+        if ty.is_float() && matches!(op, Binary::Min | Binary::Max) {
+            // The sign of a zero from these is not promised, and adding zero clears it.
+            return result.binary(Binary::Add, ty.number(0));
+        }
+        result
+    }
+
+    /// An operation that cannot fail.
+    pub(crate) fn binary(self, op: Binary, b: impl Into<Self>) -> Self {
+        self.binary_at(op, b, Name(0))
+    }
+}
+
+impl From<Value> for Expr {
+    fn from(value: Value) -> Self {
+        Kind::Const(value).of(value.ty)
+    }
+}
+
+impl From<Vec<Expr>> for Block {
+    fn from(statements: Vec<Expr>) -> Self {
+        Self { statements, value: Value::UNIT.into() }
+    }
+}
