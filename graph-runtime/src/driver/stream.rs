@@ -135,8 +135,14 @@ impl Event {
     /// Whether a wait for it would return at once, be it with an error.
     pub(crate) fn is_reached(&self) -> bool {
         // SAFETY: the event is alive.
-        let outcome = beside_captures(|| unsafe { call!(cuEventQuery(self.raw)) });
-        !matches!(outcome, Err(Failure { code: CUresult::CUDA_ERROR_NOT_READY, .. }))
+        match beside_captures(|| unsafe { call!(cuEventQuery(self.raw)) }) {
+            Ok(()) => true,
+            Err(Failure { code: CUresult::CUDA_ERROR_NOT_READY, .. }) => false,
+            Err(failure) => {
+                tracing::warn!(?failure, "the end of a run is not known, so a wait must find it");
+                true
+            }
+        }
     }
 }
 

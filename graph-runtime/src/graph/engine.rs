@@ -231,7 +231,11 @@ impl Drop for Memory {
         let slices: Vec<_> = slices.map(|slice| (Arc::clone(stream), slice)).collect();
         let mut put_off = PUT_OFF.lock().unwrap_or_else(PoisonError::into_inner);
         put_off.extend(slices);
-        let is_free = |stream: &Stream| Stream::is_capturing(&stream.cudarc) != Ok(true);
+        let is_free = |stream: &Stream| {
+            let is_capturing = Stream::is_capturing(&stream.cudarc);
+            report(is_capturing.map(drop));
+            is_capturing != Ok(true)
+        };
         for (stream, slice) in put_off.extract_if(.., |(stream, _)| is_free(stream)) {
             stream.dispose(slice);
         }
