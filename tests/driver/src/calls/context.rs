@@ -1,0 +1,78 @@
+//! One device, with its primary context.
+
+use std::cell::Cell;
+
+use cudarc::driver::sys::{CUdevice_attribute as Attribute, CUresult};
+
+use super::Out;
+use crate::ledger::Handle;
+use crate::{Driver, Outcome};
+
+thread_local!(static CURRENT: Cell<Handle> = const { Cell::new(Handle(0)) });
+
+impl Driver {
+    pub(super) fn require_context(&self) -> Outcome {
+        let is_current = self.context.is_some_and(|(context, _)| context == CURRENT.get());
+        if is_current { Ok(()) } else { Err(CUresult::CUDA_ERROR_INVALID_CONTEXT) }
+    }
+}
+
+export! {
+    fn cuInit(_, _flags: u32) {}
+
+    fn cuDriverGetVersion(driver, version: Out<i32>) {
+        version.write(driver.version);
+    }
+
+    fn cuDeviceGet(_, device: Out<i32>, ordinal: i32) {
+        device.write(ordinal);
+    }
+
+    fn cuDeviceGetName(_, name: Out<[u8; 12]>, _room: i32, _device: i32) {
+        name.write(*b"test driver\0");
+    }
+
+    fn cuDeviceGetAttribute(_, value: Out<i32>, attribute: Attribute, _device: i32) {
+        value.write(match attribute {
+            Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => 9,
+            Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
+            | Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED => 0,
+            // The rest that are asked for are limits.
+            _ => 1 << 16,
+        });
+    }
+
+    fn cuDevicePrimaryCtxRetain(driver, context: Out<Handle>, _device: i32) {
+        let (handle, retained) =
+            driver.context.get_or_insert_with(|| (driver.ledger.create("context", None), 0));
+        *retained += 1;
+        context.write(*handle);
+    }
+
+    fn cuDevicePrimaryCtxRelease_v2(driver, _device: i32) {
+        let (context, retained) =
+            driver.context.take().ok_or_else(|| driver.ledger.violation("has nothing to release"))?;
+        if retained > 1 {
+            driver.context = Some((context, retained - 1));
+            return Ok(());
+        }
+        driver.ledger.destroy("context", context)?;
+        if let Some(kind) = driver.ledger.unreleased().first() {
+            driver.ledger.violation(&format!("comes before the last {kind} ends"));
+        }
+    }
+
+    fn cuCtxGetCurrent(_, context: Out<Handle>) {
+        context.write(CURRENT.get());
+    }
+
+    fn cuCtxSetCurrent(driver, context: Handle) {
+        driver.ledger.check("context", context)?;
+        CURRENT.set(context);
+    }
+
+    fn cuCtxSynchronize(driver) {
+        driver.require_context()?;
+        driver.ledger.finish(|_| true);
+    }
+}

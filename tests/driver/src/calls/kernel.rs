@@ -1,0 +1,108 @@
+//! Modules, their functions, and what a launch uses.
+
+use std::ffi::{CStr, c_char, c_void};
+
+use cudarc::driver::sys::{CUDA_KERNEL_NODE_PARAMS, CUfunction_attribute as Attribute, CUresult};
+
+use super::Out;
+use super::graph::{KERNEL, Node};
+use crate::ledger::{Handle, Uses};
+use crate::{Driver, Outcome};
+
+/// The size of each parameter of the entry `name`.
+fn parameter_sizes(ptx: &str, name: &str) -> Option<Vec<usize>> {
+    let mut entries = ptx.split(".entry").skip(1).filter_map(|entry| entry.split_once('('));
+    let (list, _) = entries.find(|(entry, _)| entry.trim() == name)?.1.split_once(')')?;
+    let size = |parameter: &str| {
+        let bits = parameter.split_whitespace().find_map(|word| {
+            word.strip_prefix('.')?.strip_prefix(['b', 'f', 's', 'u'])?.parse::<usize>().ok()
+        })?;
+        let count = parameter.split(['[', ']']).nth(1).map_or(Ok(1), str::parse);
+        Some(bits / 8 * count.ok()?)
+    };
+    list.split(".param").skip(1).map(size).collect()
+}
+
+impl Driver {
+    /// The module, and each allocation that an argument points into.
+    ///
+    /// # Safety
+    ///
+    /// `arguments` must point at a pointer to each argument.
+    unsafe fn uses(&mut self, function: Handle, arguments: *mut *mut c_void) -> Outcome<Uses> {
+        self.ledger.check("function", function)?;
+        let sizes = self.functions[&function].iter().enumerate();
+        let words = sizes.filter(|&(_, &size)| size == size_of::<usize>()).map(|(position, _)| {
+            // SAFETY: the caller vouches for the argument, which has this size.
+            unsafe { arguments.add(position).read().cast::<usize>().read_unaligned() }
+        });
+        let memory = words.filter_map(|word| self.ledger.memory_at(word));
+        Ok(memory.chain(self.ledger.owner(function)).collect())
+    }
+
+    /// # Safety
+    ///
+    /// `params` must have each argument of its function.
+    pub(super) unsafe fn node_uses(&mut self, params: &CUDA_KERNEL_NODE_PARAMS) -> Outcome<Uses> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.uses(Handle(params.func.addr()), params.kernelParams) }
+    }
+}
+
+export! {
+    fn cuModuleLoadDataEx(
+        driver, module: Out<Handle>, ptx: *const c_char, _count: u32, _options: usize, _values: usize
+    ) {
+        driver.require_context()?;
+        // SAFETY: PTX ends in a NUL.
+        let ptx = unsafe { CStr::from_ptr(ptx) }.to_string_lossy().into_owned();
+        driver.modules.insert(*module.write(driver.ledger.create("module", None)), ptx);
+    }
+
+    fn cuModuleUnload(driver, module: Handle) {
+        let nodes = driver.nodes.iter().filter(|&(&node, _)| driver.ledger.is_alive(node));
+        let mut uses = nodes.map(|(_, node)| &node.uses).chain(driver.uses_of_executables());
+        let is_used = uses.any(|uses| uses.contains(&module));
+        drop(uses);
+        if is_used {
+            driver.ledger.violation("comes before the end of a graph that uses it");
+        }
+        driver.ledger.destroy("module", module)?;
+    }
+
+    fn cuModuleGetFunction(driver, function: Out<Handle>, module: Handle, name: *const c_char) {
+        driver.ledger.check("module", module)?;
+        // SAFETY: the name ends in a NUL.
+        let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
+        let sizes =
+            parameter_sizes(&driver.modules[&module], &name).ok_or(CUresult::CUDA_ERROR_NOT_FOUND)?;
+        let handle = driver.ledger.create("function", Some(module));
+        driver.functions.insert(*function.write(handle), sizes);
+    }
+
+    fn cuFuncGetAttribute(driver, value: Out<i32>, attribute: Attribute, function: Handle) {
+        driver.ledger.check("function", function)?;
+        let is_limit = attribute == Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+        value.write(if is_limit { 1024 } else { 0 });
+    }
+
+    #[since(12_040)]
+    fn cuFuncGetParamInfo(driver, function: Handle, index: usize, offset: Out<usize>, size: Out<usize>) {
+        driver.ledger.check("function", function)?;
+        let sizes = &driver.functions[&function];
+        size.write(*sizes.get(index).ok_or(CUresult::CUDA_ERROR_INVALID_VALUE)?);
+        offset.write(sizes[..index].iter().sum());
+    }
+
+    fn cuLaunchKernel(
+        driver, function: Handle, _gx: u32, _gy: u32, _gz: u32, _bx: u32, _by: u32, _bz: u32,
+        _shared: u32, stream: Handle, arguments: *mut *mut c_void, _extra: usize
+    ) {
+        // SAFETY: the caller gives each argument.
+        let uses = unsafe { driver.uses(function, arguments) }?;
+        match driver.captures.get(&stream) {
+            Some(&graph) => _ = driver.add_node(graph, Node { kind: KERNEL, uses, after: Vec::new() })?,
+            None => driver.ledger.enqueue(stream, uses)?,
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! The driver's functions. Each trusts its pointers, as NVIDIA's does, but none of its handles.
+
+/// Exports each function, whose body has the [`Driver`](crate::Driver) and may fail with `?`.
+macro_rules! export {
+    ($($(#[since($since:literal)])? fn $name:ident($driver:tt $(, $arg:ident: $type:ty)*) $body:block)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($arg: $type),*) -> cudarc::driver::sys::CUresult {
+            $crate::Driver::serve(stringify!($name), 0 $(+ $since)?, |$driver| {
+                $body;
+                Ok(())
+            })
+        }
+    )*};
+}
+
+mod context;
+mod executable;
+mod graph;
+mod kernel;
+mod memory;
+mod stream;
+
+pub(crate) use self::executable::Executable;
+pub(crate) use self::graph::Node;
+
+/// Where a call puts a result.
+type Out<'o, T> = &'o mut std::mem::MaybeUninit<T>;

@@ -1,0 +1,119 @@
+//! A stand-in for libcuda, which a test's child process loads in place of NVIDIA's.
+//!
+//! So the crates under test, and cudarc, run just as they are released. It keeps real memory and
+//! tracks every handle, but runs no kernel: launched work stays in flight until it is waited for.
+
+mod calls;
+mod ledger;
+
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use cudarc::driver::sys::CUresult;
+
+use self::calls::{Executable, Node};
+use self::ledger::{Handle, Ledger};
+
+type Outcome<T = ()> = Result<T, CUresult>;
+
+/// A failure to come.
+#[derive(Clone, Copy, Debug)]
+pub struct Fault {
+    /// How many calls succeed first.
+    pub after: usize,
+    /// What the next one returns. It does nothing, unless it is one that gives a handle back.
+    pub code: CUresult,
+    /// Whether all later calls fail too, as they do once a context is lost.
+    pub lasts: bool,
+}
+
+/// All that the driver knows.
+#[derive(Default)]
+pub struct Driver {
+    /// What `cuDriverGetVersion` gives. To make a call that is newer is a violation.
+    pub version: i32,
+    /// The failure to come, or the one that lasts.
+    pub fault: Option<Fault>,
+    /// The position in `calls` of the first that the fault has struck.
+    pub struck: Option<usize>,
+    /// The name of each call so far.
+    pub calls: Vec<&'static str>,
+    /// Each conditional node so far: its `CUgraphConditionalNodeType`, and how many bodies it has.
+    pub conditionals: Vec<(u32, u32)>,
+
+    ledger: Ledger,
+    context: Option<(Handle, usize)>,
+    /// The graph that each stream, or the event last recorded on one, is being captured into.
+    captures: BTreeMap<Handle, Handle>,
+    /// The text of each module.
+    modules: BTreeMap<Handle, String>,
+    /// The size of each parameter of each function.
+    functions: BTreeMap<Handle, Vec<usize>>,
+    nodes: BTreeMap<Handle, Node>,
+    executables: BTreeMap<Handle, Executable>,
+}
+
+/// What has gone wrong so far.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    /// The kind of each handle that has not been given back.
+    pub leaks: Vec<&'static str>,
+    /// Handles that were destroyed twice, too early or out of order, or used afterwards.
+    pub violations: Vec<String>,
+}
+
+impl Driver {
+    fn new() -> Self {
+        Self { version: 13_000, ..Self::default() }
+    }
+
+    /// Reports, and starts afresh.
+    pub fn reset(&mut self) -> Report {
+        std::mem::replace(self, Self::new()).ledger.report()
+    }
+
+    /// Carries out the call `name`, which drivers have had `since` that version.
+    fn serve(name: &'static str, since: i32, call: impl FnOnce(&mut Self) -> Outcome) -> CUresult {
+        let driver = &mut *test_driver().lock().unwrap_or_else(PoisonError::into_inner);
+        driver.calls.push(name);
+        driver.ledger.call = name;
+        if driver.version < since {
+            driver.ledger.violation("is missing from this driver, so cudarc would panic");
+        }
+        let Some(code) = driver.strike() else {
+            return call(driver).err().unwrap_or(CUresult::CUDA_SUCCESS);
+        };
+        // No caller could do anything about a handle that the driver refuses to take back.
+        if ["Destroy", "Free", "Unload", "Release"].iter().any(|verb| name.contains(verb)) {
+            _ = call(driver);
+        } else if name == "cuStreamEndCapture" {
+            driver.abandon_captures();
+        }
+        code
+    }
+
+    fn strike(&mut self) -> Option<CUresult> {
+        let fault = self.fault.as_mut()?;
+        if let Some(fewer) = fault.after.checked_sub(1) {
+            fault.after = fewer;
+            return None;
+        }
+        let Fault { code, lasts, .. } = *fault;
+        self.struck.get_or_insert(self.calls.len() - 1);
+        if lasts {
+            self.ledger.finish(|_| true);
+        } else {
+            self.fault = None;
+        }
+        Some(code)
+    }
+}
+
+/// The driver's state. A test must look this up in the loaded library, as the copy that it links has
+/// a state of its own.
+#[unsafe(no_mangle)]
+#[expect(clippy::no_mangle_with_rust_abi, reason = "both copies come from one compilation")]
+pub fn test_driver() -> &'static Mutex<Driver> {
+    static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| Driver::new().into());
+    &DRIVER
+}

@@ -1,0 +1,176 @@
+//! Fails each call of a graph's whole life in turn.
+
+use std::pin::Pin;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::task::{Context, Poll, Waker};
+
+use graph_runtime::cudarc::driver::sys::CUresult;
+use graph_runtime::{Device, Error, ErrorKind, Executor, Live, Passes, Result};
+use test_driver::{Fault, Report};
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::layer::{self, Layer, SubscriberExt};
+
+use crate::harness::{assert_in_order, calls_of, driver, with_test_driver};
+use crate::program::varied;
+
+#[derive(Clone, Copy, Debug)]
+enum Way {
+    Graph(Passes),
+    Stepwise,
+    Profiled,
+}
+
+/// The errors of one life.
+#[derive(Default)]
+struct Errors(Vec<Error>);
+
+impl Errors {
+    /// What has failed once must work when it is tried again, unless the context is lost.
+    fn retry<T>(&mut self, mut step: impl FnMut() -> Result<T>) -> Result<T> {
+        match step() {
+            Err(error) if !matches!(error.kind(), ErrorKind::ContextLost { .. }) => {
+                self.0.push(error);
+                step()
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+/// Keeps the fault away from what the test itself asks of cudarc.
+fn unharmed<T>(action: impl FnOnce() -> T) -> T {
+    let fault = driver().fault.take();
+    let value = action();
+    driver().fault = fault;
+    value
+}
+
+fn life(way: Way, errors: &mut Errors) -> Result<()> {
+    let device = errors.retry(Device::first_gpu)?;
+    let stream = device.stream().unwrap();
+    let mut graph = errors.retry(|| {
+        let owned = unharmed(|| stream.alloc_zeros::<u32>(4));
+        let definition = varied(owned.expect("an error was left parked in the context"));
+        match way {
+            Way::Graph(passes) => definition.executor(Executor::Graph).passes(passes),
+            Way::Stepwise => definition.executor(Executor::Stepwise).passes(Passes::NONE),
+            Way::Profiled => definition.profiled().passes(Passes::NONE),
+        }
+        .build(&device)
+    })?;
+
+    // Each buffer is freed before the next comes, so a node that missed an update is a violation.
+    for n in [0, 4, 0] {
+        let mut x = errors.retry(|| device.upload(&[1, 2, 3, 4]))?;
+        errors.retry(|| graph.run(&mut x, n))?;
+        assert_eq!(errors.retry(|| x.to_vec())?, [1, 2, 3, 4]);
+    }
+    let mut x = errors.retry(|| device.zeros::<u32>(4))?;
+    errors.retry(|| graph.run_while((&mut x, 1), |running| running.is_finished()))?;
+
+    let mut launch = graph.launch((x, 2));
+    let finished = match Pin::new(&mut launch).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(finished) => finished,
+        Poll::Pending => launch.wait(),
+    };
+    errors.0.extend(finished.result.err());
+    let (mut graph, (mut x, _)) = (finished.graph, finished.arguments);
+    errors.retry(|| graph.run(&mut x, 2))?;
+
+    let (closed, calls) = calls_of(|| graph.close());
+    errors.0.extend(closed.err());
+    assert_in_order(&calls);
+    errors.retry(|| device.zeros::<u8>(1)).map(drop)
+}
+
+static WARNINGS: AtomicUsize = AtomicUsize::new(0);
+
+struct CountWarnings;
+
+impl<S: Subscriber> Layer<S> for CountWarnings {
+    fn on_event(&self, event: &Event<'_>, _: layer::Context<'_, S>) {
+        WARNINGS.fetch_add((*event.metadata().level() <= Level::WARN).into(), Ordering::Relaxed);
+    }
+}
+
+/// What came of a life with one fault.
+#[derive(Debug)]
+struct Fate {
+    /// The call that failed, and the one after it.
+    from_fault: Vec<&'static str>,
+    errors: Vec<Error>,
+    ended: Result<()>,
+    warned: bool,
+}
+
+fn fail_each_call(way: Way, code: CUresult, lasts: bool, judge: fn(&Fate) -> bool) {
+    with_test_driver(|| {
+        tracing::subscriber::set_global_default(
+            tracing_subscriber::registry().with(CountWarnings),
+        )?;
+        for after in 0.. {
+            driver().fault = Some(Fault { after, code, lasts });
+            let mut errors = Errors::default();
+            let ended = life(way, &mut errors);
+            let Some(struck) = driver().struck else {
+                assert!(after > 100 && errors.0.is_empty(), "{after} calls: {:?}", errors.0);
+                return Ok(ended?);
+            };
+            let from_fault = driver().calls[struck..].iter().copied().take(2).collect();
+            let warned = WARNINGS.swap(0, Ordering::Relaxed) > 0;
+            let fate = Fate { from_fault, errors: errors.0, ended, warned };
+
+            let mut report = driver().reset();
+            if fate.errors.iter().any(|error| matches!(error.kind(), ErrorKind::Unavailable { .. }))
+            {
+                // cudarc keeps the primary context if it fails while opening the device.
+                report.leaks.retain(|&kind| kind != "context");
+            }
+            let left = (report, Live::now());
+            assert_eq!(
+                left,
+                (Report::default(), Live::default()),
+                "{way:?}, call {after}: {fate:?}"
+            );
+            assert!(judge(&fate), "{way:?}, call {after}: {fate:?}");
+        }
+        Ok(())
+    });
+}
+
+/// As cudarc drops the last stream or the context itself, it has nobody to tell of a failure.
+fn is_the_end_of_cudarcs(calls: &[&str]) -> bool {
+    let call = calls.iter().find(|&&call| call != "cuCtxGetCurrent");
+    matches!(call, Some(&("cuStreamDestroy_v2" | "cuDevicePrimaryCtxRelease_v2")))
+}
+
+const WAYS: [Way; 4] =
+    [Way::Graph(Passes::ALL), Way::Graph(Passes::NONE), Way::Stepwise, Way::Profiled];
+
+#[test]
+fn a_call_that_fails_is_reported_and_all_goes_on() {
+    for way in WAYS {
+        fail_each_call(way, CUresult::CUDA_ERROR_UNKNOWN, false, |fate| {
+            let is_told = match &fate.errors[..] {
+                [error] => error.to_string().contains("CUDA_ERROR_UNKNOWN"),
+                [] => fate.warned || is_the_end_of_cudarcs(&fate.from_fault),
+                _ => false,
+            };
+            is_told && fate.ended.is_ok()
+        });
+    }
+}
+
+#[test]
+fn a_context_that_is_lost_at_any_call_is_torn_down() {
+    for way in WAYS {
+        fail_each_call(way, CUresult::CUDA_ERROR_ILLEGAL_ADDRESS, true, |fate| {
+            fate.errors.iter().chain(fate.ended.as_ref().err()).all(|error| {
+                matches!(
+                    error.kind(),
+                    ErrorKind::ContextLost { .. } | ErrorKind::Unavailable { .. }
+                )
+            })
+        });
+    }
+}

@@ -1,0 +1,67 @@
+//! Runs a test against the test driver.
+
+use std::error::Error;
+use std::os::unix::fs::symlink;
+use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::time::Duration;
+use std::{env, fs, io};
+
+use graph_runtime::Live;
+use graph_workspace::child::Child;
+use libloading::Library;
+use test_driver::{Driver, Report};
+
+/// Runs `test` in a child, which must then have misused nothing and left nothing behind.
+pub(crate) fn with_test_driver(test: impl FnOnce() -> Result<(), Box<dyn Error>>) {
+    // Cargo builds the library beside the test, and here it gets the name that cudarc tries first.
+    let folder = env::current_exe().unwrap().with_file_name("test-driver");
+    fs::create_dir_all(&folder).unwrap();
+    if let Err(error) = symlink("../libtest_driver.so", folder.join("libcuda.so")) {
+        assert_eq!(error.kind(), io::ErrorKind::AlreadyExists, "{error}");
+    }
+    let others = env::var_os("LD_LIBRARY_PATH");
+    let path =
+        env::join_paths([folder].into_iter().chain(others.iter().flat_map(env::split_paths)));
+
+    Child::default().deadline(Duration::from_secs(300)).env("LD_LIBRARY_PATH", path.unwrap()).run(
+        || {
+            // First of all, so that no test goes on with a real driver.
+            driver().reset();
+            test().map(|()| {
+                assert_eq!((driver().reset(), Live::now()), (Report::default(), Live::default()))
+            })
+        },
+    );
+}
+
+/// The driver's state, which must be let go of before the next call to the driver.
+pub(crate) fn driver() -> MutexGuard<'static, Driver> {
+    type Export = fn() -> &'static Mutex<Driver>;
+    // SAFETY: the library was built in one go with the copy that this links, so they agree on types.
+    static LOADED: LazyLock<(Export, Library)> = LazyLock::new(|| unsafe {
+        let library = Library::new("libcuda.so").expect("cargo has built the test driver");
+        (*library.get::<Export>("test_driver").expect("this is not the test driver"), library)
+    });
+    LOADED.0().lock().unwrap()
+}
+
+/// What `action` gives, and the calls that it makes.
+pub(crate) fn calls_of<T>(action: impl FnOnce() -> T) -> (T, Vec<&'static str>) {
+    let before = driver().calls.len();
+    let value = action();
+    (value, driver().calls[before..].to_vec())
+}
+
+/// Holds the calls of a teardown to its order.
+#[track_caller]
+pub(crate) fn assert_in_order(calls: &[&str]) {
+    let stage = |call: &&str| match *call {
+        "cuEventSynchronize" | "cuCtxSynchronize" => Some(0),
+        "cuGraphExecDestroy" => Some(1),
+        "cuGraphDestroy" => Some(2),
+        "cuModuleUnload" => Some(3),
+        "cuMemFree_v2" | "cuMemFreeHost" => Some(4),
+        _ => None,
+    };
+    assert!(calls.iter().filter_map(stage).is_sorted(), "out of order: {calls:?}");
+}

@@ -1,0 +1,11 @@
+//! What the crates ask of the driver, and what they do when it fails. These tests need no GPU: each
+//! runs in a child process that loads the test driver as its libcuda.
+#![cfg(all(target_os = "linux", target_pointer_width = "64"))]
+
+mod calls;
+mod each_call;
+mod harness;
+mod misuse;
+mod program;
+mod raw;
+mod versions;

@@ -1,0 +1,34 @@
+//! A graph with one of each kind of node and of memory.
+
+use graph_runtime::{Definition, DeviceBufferMut, SliceMut, graph, kernels};
+
+#[kernels(source = "kernels.ptx")]
+unsafe extern "cuda" {
+    #[threads(n)]
+    pub(crate) safe fn add(n: u32, amount: u32, x: &mut [u32; n]);
+}
+
+/// Its kernel on `x` is switched off while `n` is zero.
+pub(crate) fn varied(
+    owned: impl DeviceBufferMut<Element = u32> + 'static,
+) -> Definition<'static, (SliceMut<u32>, u32), u32> {
+    graph!(move |x: &mut [u32; 4], n: u32| {
+        let mut scratch = [0u32; 4];
+        add(n, 1, &mut x);
+        #[unroll(2)]
+        while scratch[0] < n {
+            add(4, 1, &mut scratch);
+        }
+        if x[0] == 0 {
+            copy(&mut owned, &x);
+        } else {
+            add(4, 2, &mut owned);
+        }
+        match x[1] {
+            0 => add(4, 3, &mut x),
+            1 => swap(&mut x, &mut scratch),
+            _ => add(4, 4, &mut x),
+        }
+        x[2]
+    })
+}
