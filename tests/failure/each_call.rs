@@ -66,7 +66,7 @@ fn life(way: Way, errors: &mut Errors) -> Result<()> {
         assert_eq!(errors.retry(|| x.to_vec())?, [1, 2, 3, 4]);
     }
     let mut x = errors.retry(|| device.zeros::<u32>(4))?;
-    errors.retry(|| graph.run_while((&mut x, 1), |running| running.is_finished()))?;
+    errors.retry(|| graph.run_while((&mut x, 1), |running| _ = running.is_finished()))?;
 
     let mut launch = graph.launch((x, 2));
     let finished = match Pin::new(&mut launch).poll(&mut Context::from_waker(Waker::noop())) {

@@ -77,7 +77,9 @@ impl<'a> Adoption<'a> {
         let graph = unsafe { driver::Graph::adopt(&stream.context, graph) };
         let Self { kept, buffers } = self;
         let definition = Definition::new(move |g| {
-            buffers.into_iter().for_each(|capture| capture(g));
+            for capture in buffers {
+                capture(g);
+            }
             ((), ())
         });
         definition.build_around(Some(Foreign { graph, _kept: kept }), device)
