@@ -39,9 +39,9 @@ mod plan;
 mod ptx;
 #[cfg(test)]
 mod ptxas;
-pub mod raw;
 #[cfg(test)]
 mod random;
+pub mod raw;
 mod scalar;
 mod splice;
 

@@ -66,25 +66,27 @@ fn stepwise_has_no_cuda_graph() -> Result<()> {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_chain_is_told_from_work_side_by_side() -> Result<()> {
+    let mut x = Device::first_gpu()?.zeros::<u32>(8)?;
     // With the passes on, edges are programmatic.
     for passes in [Passes::NONE, Passes::ALL] {
-        let chain = graph!(|x: &mut [u32; 8]| {
+        let chain = graph! {
             add(8, 1, &mut x);
             add(8, 2, &mut x);
             add(8, 3, &mut x);
-        });
+        };
         let mut chain = on_gpu(chain, passes)?;
         let listing = format!("{chain:?}");
         let raw = chain.raw()?;
         assert_eq!(count(&raw.nodes()?, NodeKind::Kernel), 3, "{listing}");
         assert!(raw.is_linear_chain()?, "{listing}");
         assert!(!raw.cu_graph().is_null() && !raw.cu_graph_exec().is_null());
+        chain.close()?;
 
-        let fork = graph!(|x: &mut [u32; 8]| {
+        let fork = graph! {
             add(8, 1, &mut x);
             add(4, 2, &mut x[..4]);
             add(4, 3, &mut x[4..]);
-        });
+        };
         let mut fork = on_gpu(fork, passes)?;
         assert!(!fork.raw()?.is_linear_chain()?, "{fork:?}");
     }

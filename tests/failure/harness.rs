@@ -23,15 +23,14 @@ pub(crate) fn with_test_driver(test: impl FnOnce() -> Result<(), Box<dyn Error>>
     let path =
         env::join_paths([folder].into_iter().chain(others.iter().flat_map(env::split_paths)));
 
-    Child::default().deadline(Duration::from_secs(300)).env("LD_LIBRARY_PATH", path.unwrap()).run(
-        || {
-            // First of all, so that no test goes on with a real driver.
-            driver().reset();
-            test().map(|()| {
-                assert_eq!((driver().reset(), Live::now()), (Report::default(), Live::default()))
-            })
-        },
-    );
+    let child = Child::default().deadline(Duration::from_secs(300));
+    child.env("LD_LIBRARY_PATH", path.unwrap()).run(|| -> Result<(), Box<dyn Error>> {
+        // First of all, so that no test goes on with a real driver.
+        driver().reset();
+        test()?;
+        assert_eq!((driver().reset(), Live::now()), (Report::default(), Live::default()));
+        Ok(())
+    });
 }
 
 /// The driver's state, which must be let go of before the next call to the driver.

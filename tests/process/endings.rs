@@ -150,6 +150,7 @@ fn after_a_kernel_fault() {
             let (mut bystander, dropped) = (counter(&device)?, counter(&device)?);
             let faulty = graph!(|address: u64| {
                 for _ in 0..3u32 {
+                    // SAFETY: no memory is at the address, so the write only faults.
                     unsafe { poke(address) };
                 }
             });
