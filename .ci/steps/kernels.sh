@@ -1,0 +1,23 @@
+# Compiles every .cu file with nvcc, and with NVRTC as the runtime would. Assembles every .ptx file.
+source .ci/tools.sh
+cuda=$(cuda_toolkit)
+
+while read -r file; do
+    echo "$file"
+    # What the file's `#[kernels]` attribute would pass.
+    options=(-arch=compute_90 "-I$(dirname "$file")/include")
+    case $file in
+        graph-macros/src/tests/sources/scale.cu) options+=(-DGAIN=2 "-I$cuda/include") ;;
+        tests/behaviour/sources/windows.cu) options+=(-DGAIN=3) ;;
+        tests/lint/declarations/src/kernels.cu) options+=(-DTILE=16) ;;
+    esac
+    "$cuda/bin/nvcc" "${options[@]}" -code=sm_90 -cubin -o /dev/null "$file"
+    # NVRTC cannot read a header with a byte order mark from disk. The runtime hands it the text.
+    [[ $file == */windows.cu ]] ||
+        LD_LIBRARY_PATH=$cuda/lib python3 .ci/nvrtc.py "$file" "${options[@]}"
+done < <(git ls-files '*.cu')
+
+while read -r file; do
+    echo "$file"
+    "$cuda/bin/ptxas" --gpu-name sm_90 --output-file /dev/null "$file"
+done < <(git ls-files '*.ptx')

@@ -1,0 +1,30 @@
+# Installs pinned tools under target/tools. Each function prints the folder that it installed to.
+# Nothing goes on PATH: cudarc would choose its bindings by an nvcc that it found there.
+shopt -s inherit_errexit
+
+# once NAME COMMAND..: runs `COMMAND.. FOLDER`, unless that very command has succeeded before.
+once() {
+    local folder=$PWD/target/tools/$1
+    shift
+    if [[ ! -f $folder.done || $(<"$folder.done") != "$*" ]]; then
+        rm -rf "$folder" "$folder.done"
+        mkdir -p "$(dirname "$folder")"
+        "$@" "$folder" >&2
+        echo "$*" >"$folder.done"
+    fi
+    echo "$folder"
+}
+
+# from_conda NAME PACKAGE..
+from_conda() {
+    once "$1" micromamba create --quiet --yes --channel conda-forge "${@:2}" --prefix
+}
+
+# nvcc, ptxas, NVRTC and the headers of CUDA 13.0, from NVIDIA's wheels.
+cuda_toolkit() {
+    local wheels
+    wheels=$(once wheels python3 -m pip install --quiet --disable-pip-version-check --no-deps \
+        nvidia-cuda-{crt,nvcc,nvrtc}==13.0.88 nvidia-nvvm==13.0.88 \
+        nvidia-cuda-cccl==13.0.85 nvidia-cuda-runtime==13.0.96 --target)
+    echo "$wheels/nvidia/cu13"
+}
