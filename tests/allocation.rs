@@ -60,7 +60,8 @@ everywhere! {
             total
         });
         // Not `on.build`, since to shuffle the host's work allocates.
-        let mut graph = definition.cancellable().executor(on.executor).passes(on.passes).build(&on.device)?;
+        let mut graph =
+            definition.cancellable().executor(on.executor).passes(on.passes).build(&on.device)?;
         let (mut x, mut y) = (on.device.zeros::<u32>(8)?, on.device.zeros::<u32>(8)?);
         graph.run(&mut x, 8, 10)?;
         assert_eq!(allocated_by(|| graph.run(&mut x, 8, 10))?, 0, "with the same arguments");

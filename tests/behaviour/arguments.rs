@@ -101,7 +101,6 @@ mod cpu {
 const DOUBLE: Line = Line { steps: 1, slope: 2.0, offset: 0 };
 
 everywhere! {
-    #[expect(clippy::float_cmp, reason = "small integers are exact")]
     fn a_struct_comes_from_the_host_a_parameter_or_a_buffer(on) {
         let stored = on.device.upload(&[DOUBLE, Line { offset: -1, ..DOUBLE }])?;
         let mut graph = on.build(graph!(|given: Line, steps: u8| {
@@ -112,7 +111,10 @@ everywhere! {
             apply_stored(&stored[1], &mut d);
             (a, b, c, d)
         }))?;
-        assert_eq!(graph.run(Line { steps: 2, slope: 3.0, offset: -5 }, 0)?, (2.0, -11.0, 3.0, 9.0));
+        assert_eq!(
+            graph.run(Line { steps: 2, slope: 3.0, offset: -5 }, 0)?,
+            (2.0, -11.0, 3.0, 9.0)
+        );
         assert_eq!(graph.run(DOUBLE, 2)?, (2.0, 2.0, 15.0, 9.0));
     }
 
@@ -124,13 +126,16 @@ everywhere! {
             for _ in 0..trips {
                 // SAFETY: the last three picks are below three.
                 unsafe {
-                    gather(3, Gather {
-                        line: Line { slope, ..DOUBLE },
-                        picks: &picks[1..],
-                        from: &x,
-                        to: &mut next,
-                        calls: &mut calls,
-                    });
+                    gather(
+                        3,
+                        Gather {
+                            line: Line { slope, ..DOUBLE },
+                            picks: &picks[1..],
+                            from: &x,
+                            to: &mut next,
+                            calls: &mut calls,
+                        },
+                    );
                 }
                 swap(&mut x, &mut next);
             }
@@ -148,25 +153,50 @@ everywhere! {
     }
 
     fn a_graph_and_a_kernel_may_have_thirty_parameters(on) {
-        let mut graph = on.build(graph!(|
-            p1: u8, p2: f64, p3: i16, p4: f32, p5: i64, p6: u32, p7: u8, p8: f64, p9: i16, p10: f32,
-            p11: i64, p12: u32, p13: u8, p14: f64, p15: i16, p16: f32, p17: i64, p18: u32, p19: u8,
-            p20: f64, p21: i16, p22: f32, p23: i64, p24: u32, p25: u8, p26: f64, p27: i16, p28: f32,
-            p29: i64, out: &mut [f64; 29]
-        | {
-            #[max_trips(9)]
-            while out[0] == 0.0 {
-                list(
-                    p1, p2, p3, p4, p5, p6, p7, p8, p9, p10, p11, p12, p13, p14, p15, p16, p17, p18,
-                    p19, p20, p21, p22, p23, p24, p25, p26, p27, p28, p29, out,
-                );
-            }
-        }))?;
+        let mut graph =
+            on.build(graph!(|p1: u8,
+                             p2: f64,
+                             p3: i16,
+                             p4: f32,
+                             p5: i64,
+                             p6: u32,
+                             p7: u8,
+                             p8: f64,
+                             p9: i16,
+                             p10: f32,
+                             p11: i64,
+                             p12: u32,
+                             p13: u8,
+                             p14: f64,
+                             p15: i16,
+                             p16: f32,
+                             p17: i64,
+                             p18: u32,
+                             p19: u8,
+                             p20: f64,
+                             p21: i16,
+                             p22: f32,
+                             p23: i64,
+                             p24: u32,
+                             p25: u8,
+                             p26: f64,
+                             p27: i16,
+                             p28: f32,
+                             p29: i64,
+                             out: &mut [f64; 29]| {
+                #[max_trips(9)]
+                while out[0] == 0.0 {
+                    list(
+                        p1, p2, p3, p4, p5, p6, p7, p8, p9, p10, p11, p12, p13, p14, p15, p16, p17,
+                        p18, p19, p20, p21, p22, p23, p24, p25, p26, p27, p28, p29, out,
+                    );
+                }
+            }))?;
         let mut out = on.device.zeros::<f64>(29)?;
         graph.run(
-            1, 2.0, 3, 4.0, 5, 6, 7, 8.0, 9, 10.0, 11, 12, 13, 14.0, 15, 16.0, 17, 18, 19, 20.0, 21,
-            22.0, 23, 24, 25, 26.0, 27, 28.0, 29, &mut out,
+            1, 2.0, 3, 4.0, 5, 6, 7, 8.0, 9, 10.0, 11, 12, 13, 14.0, 15, 16.0, 17, 18, 19, 20.0,
+            21, 22.0, 23, 24, 25, 26.0, 27, 28.0, 29, &mut out,
         )?;
-        assert_eq!(out.to_vec()?, Vec::from_iter((1..=29).map(f64::from)));
+        assert_eq!(out.to_vec()?, (1..=29).map(f64::from).collect::<Vec<_>>());
     }
 }

@@ -173,7 +173,10 @@ everywhere! {
             swap(&mut x, &mut y[..len]);
         }))?;
         let (mut x, mut y) = (on.device.upload(&[1u8; 3])?, on.device.upload(&[2u8; 4])?);
-        assert_fails!(swapped.run(&mut x, &mut y, 2), ErrorKind::Length { expected: 3, found: 2, .. });
+        assert_fails!(
+            swapped.run(&mut x, &mut y, 2),
+            ErrorKind::Length { expected: 3, found: 2, .. }
+        );
         swapped.run(&mut x, &mut y, 3)?;
         assert_eq!((x.to_vec()?, y.to_vec()?), (vec![2; 3], vec![1, 1, 1, 2]));
     }
@@ -207,7 +210,8 @@ everywhere! {
     }
 
     fn a_wrong_length_names_the_parameter(on) {
-        let mut graph = on.build(graph!(|from: &[u32; 3], to: &mut [u32; from.len()]| copy(to, from)))?;
+        let mut graph =
+            on.build(graph!(|from: &[u32; 3], to: &mut [u32; from.len()]| copy(to, from)))?;
         let from = on.device.upload(&[1u32, 2, 3])?;
         for len in [0, 2, 4] {
             let error = assert_fails!(
@@ -217,7 +221,8 @@ everywhere! {
             assert_points_at!(error, "buffers.rs", "graph.run(&from");
         }
         let negative = -1;
-        let error = assert_fails!(on.build(graph!(|x: &[u8; negative]| x[0])), ErrorKind::Invalid { .. });
+        let error =
+            assert_fails!(on.build(graph!(|x: &[u8; negative]| x[0])), ErrorKind::Invalid { .. });
         assert!(error.to_string().ends_with("`x` cannot have -1 elements"), "{error}");
     }
 }

@@ -54,7 +54,10 @@ fn auto_takes_a_gpu() -> Result<()> {
 #[ignore = "needs a GPU"]
 fn a_driver_with_no_gpu_is_an_error() {
     with_no_gpu().run(|| -> Result<()> {
-        assert_fails!(Device::first_gpu(), ErrorKind::Unavailable { needed, .. } if needed == "a CUDA device");
+        assert_fails!(
+            Device::first_gpu(),
+            ErrorKind::Unavailable { needed, .. } if needed == "a CUDA device"
+        );
         assert!(Device::auto()?.fallback_reason().is_some());
         Ok(())
     });

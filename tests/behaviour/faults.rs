@@ -12,7 +12,8 @@ everywhere! {
             quotient + remainder
         }))?;
         for (divisors, line) in [([0, 1], "let quotient"), ([1, 0], "let remainder")] {
-            let error = assert_fails!(graph.run(&on.device.upload(&divisors)?), ErrorKind::DivisionByZero);
+            let error =
+                assert_fails!(graph.run(&on.device.upload(&divisors)?), ErrorKind::DivisionByZero);
             assert_points_at!(error, "faults.rs", line);
             let place = format!("{}:{}", file!(), error.location().line());
             assert_eq!(error.to_string(), format!("{place}: attempt to divide by zero"));
@@ -40,12 +41,14 @@ everywhere! {
             read
         }))?;
         let mut whole = on.device.upload(&[1u8, 2, 3, 4, 5])?;
-        let mut run = |at: [i64; 2]| graph.run(&on.device.upload(&at)?, whole.view_mut().slice(1..4)?);
+        let mut run =
+            |at: [i64; 2]| graph.run(&on.device.upload(&at)?, whole.view_mut().slice(1..4)?);
         for bad in [3, -1, 1 << 32, i64::MIN] {
             for (at, line) in [([bad, 0], "let read"), ([0, bad], "= 9;")] {
                 let error = assert_fails!(
                     run(at),
-                    ErrorKind::Index { name, index, len: 3 } if name == "table" && *index == i128::from(bad)
+                    ErrorKind::Index { name, index, len: 3 }
+                        if name == "table" && *index == i128::from(bad)
                 );
                 assert_points_at!(error, "faults.rs", line);
             }

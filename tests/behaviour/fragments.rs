@@ -5,6 +5,8 @@ use graph_workspace::cg::conjugate_gradients;
 
 use crate::kernels::{add, cpu, mix, note, successor, sum};
 
+const NO_MARKS: [u32; 0] = [];
+
 /// The greatest element, and where it first stands.
 #[fragment]
 fn greatest<T: Number>(x: &[T]) -> (T, usize) {
@@ -86,7 +88,8 @@ everywhere! {
             let (b, at_b) = greatest(&real[1..]);
             (a, at_a, b, at_b)
         }))?;
-        let (small, real) = (on.device.upload(&[-3i8, 2, 2])?, on.device.upload(&[9.0f32, 1.0, 0.0, 2.5])?);
+        let (small, real) =
+            (on.device.upload(&[-3i8, 2, 2])?, on.device.upload(&[9.0f32, 1.0, 0.0, 2.5])?);
         assert_eq!(graph.run(&small, &real)?, (2, 1, 2.5, 2));
     }
 
@@ -97,7 +100,8 @@ everywhere! {
             }
         }))?;
         // An element goes through 1, 4, 13, 40 and 121.
-        let (goals, mut steps) = (on.device.upload(&[242u32, 0, 8, 9, 2, 80])?, on.device.zeros::<u32>(6)?);
+        let (goals, mut steps) =
+            (on.device.upload(&[242u32, 0, 8, 9, 2, 80])?, on.device.zeros::<u32>(6)?);
         for _ in 0..2 {
             graph.run(&goals, &mut steps)?;
             assert_eq!(steps.to_vec()?, [24, 20, 21, 22, 20, 23]);
@@ -150,7 +154,10 @@ everywhere! {
         let mut x = on.device.upload(&[64.0; 3])?;
         assert_eq!(graph.run(&mut x, 3)?, 9);
         let found = x.to_vec()?;
-        assert!(found.iter().zip([64.0, 8.0, 1.0]).all(|(x, exact)| (x - exact).abs() < 1e-8), "{found:?}");
+        assert!(
+            found.iter().zip([64.0, 8.0, 1.0]).all(|(x, exact)| (x - exact).abs() < 1e-8),
+            "{found:?}"
+        );
     }
 
     fn a_fragment_checks_its_lengths_at_build(on) {
@@ -162,7 +169,8 @@ everywhere! {
 
     fn an_error_in_a_fragment_points_into_it(on) {
         let mut graph = on.build(graph!(|x: &[u8; 0]| greatest(&x)))?;
-        let error = assert_fails!(graph.run(&on.device.zeros::<u8>(0)?), ErrorKind::Index { len: 0, .. });
+        let error =
+            assert_fails!(graph.run(&on.device.zeros::<u8>(0)?), ErrorKind::Index { len: 0, .. });
         assert_points_at!(error, "fragments.rs", "(x[0], 0usize)");
     }
 
@@ -223,10 +231,13 @@ everywhere! {
             let mut hash = 0u32;
             for _ in 0..n {}
             if n == 1 {}
-            if n == 2 {} else { note(5, &mut hash) }
+            if n == 2 {
+            } else {
+                note(5, &mut hash)
+            }
             for _ in 0..n {
                 #[build]
-                for mark in 0..0u32 {
+                for mark in NO_MARKS {
                     note(mark, &mut hash);
                 }
             }

@@ -101,7 +101,10 @@ everywhere! {
         let (Tally { mut graph }, x) = (Tally::new(on)?, on.device.upload(&[1u32, 2, 3])?);
         graph.view_mut::<u32>("totals")?.copy_from(&[10, 20])?;
         assert_eq!(graph.run(&x, 0)?, 116);
-        assert_eq!(on.build(graph!(|x: &[u32; 2]| x[0] + x[1]))?.run(graph.view::<u32>("totals")?)?, 36);
+        assert_eq!(
+            on.build(graph!(|x: &[u32; 2]| x[0] + x[1]))?.run(graph.view::<u32>("totals")?)?,
+            36
+        );
 
         for (refused, complaint) in [
             (graph.view::<u32>("x").map(drop), "no `x`"),

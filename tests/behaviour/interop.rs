@@ -51,10 +51,12 @@ on_a_gpu! {
     fn slices_and_views_are_taken_as_they_are(on) {
         let stream = stream_of(on);
         let from = stream.clone_htod(&[1u32, 2, 3, 4]).unwrap();
-        let (mut whole, mut x) = (stream.alloc_zeros::<u32>(2).unwrap(), stream.alloc_zeros::<u32>(4).unwrap());
-        let mut graph = on.build(graph!(|from: &[u32; 2], to: &mut [u32; 2]| successor(2, from, to)))?;
-        graph.run(&from.slice(2..), &mut whole)?;
-        graph.run(&whole, &mut x.slice_mut(1..3))?;
+        let (mut whole, mut x) =
+            (stream.alloc_zeros::<u32>(2).unwrap(), stream.alloc_zeros::<u32>(4).unwrap());
+        let mut graph =
+            on.build(graph!(|from: &[u32; 2], to: &mut [u32; 2]| successor(2, from, to)))?;
+        graph.run(from.slice(2..), &mut whole)?;
+        graph.run(&whole, x.slice_mut(1..3))?;
         assert_eq!(stream.clone_dtoh(&x).unwrap(), [0, 31, 40, 0]);
 
         let (view, mut part) = (from.slice(..2), x.slice_mut(2..));
@@ -124,7 +126,8 @@ on_a_gpu! {
 
     fn the_default_stream_will_do(on) {
         in_child(|| {
-            let default = Setup { device: Device::cuda(stream_of(on).context().default_stream())?, ..*on };
+            let default =
+                Setup { device: Device::cuda(stream_of(on).context().default_stream())?, ..*on };
             let mut x = stream_of(&default).alloc_zeros::<u32>(1).unwrap();
             let mut graph = default.build(graph!(|x: &mut [u32; 1]| {
                 for _ in 0..10 {
@@ -148,11 +151,15 @@ on_a_gpu! {
                 ErrorKind::WrongDevice { name, expected, found } if name == "x" && expected != found
             );
             assert_fails!(graph.set_stream(Arc::clone(&foreign)), ErrorKind::WrongDevice { .. });
-            assert_fails!(graph!(stranger[0]).build(&Device::host()), ErrorKind::WrongDevice { .. });
+            assert_fails!(
+                graph!(stranger[0]).build(&Device::host()),
+                ErrorKind::WrongDevice { .. }
+            );
 
             // Each graph binds its own context, whichever the thread has used last.
             let theirs = Setup { device: Device::cuda(foreign)?, ..*on };
-            let (mut other, ours) = (theirs.build(graph!(stranger[0]))?, on.device.upload(&[2u32])?);
+            let (mut other, ours) =
+                (theirs.build(graph!(stranger[0]))?, on.device.upload(&[2u32])?);
             assert_eq!([other.run()?, graph.run(&ours)?, other.run()?], [1, 2, 1]);
             graph.close()
         });

@@ -132,7 +132,10 @@ everywhere! {
     fn a_cancel_between_runs_ends_the_next_one_only(on) {
         let mut graph = cancellable_counter(on)?;
         graph.monitor().cancel()?;
-        assert_fails!(graph.run_while((3,), |_| panic!("the run has started")), ErrorKind::Cancelled);
+        assert_fails!(
+            graph.run_while((3,), |_| panic!("the run has started")),
+            ErrorKind::Cancelled
+        );
         assert_eq!(graph.run(3)?, 3);
     }
 
@@ -154,7 +157,10 @@ everywhere! {
 
     fn cancel_is_asked_for_at_build(on) {
         let mut graph = on.build(counter())?;
-        assert_fails!(graph.monitor().cancel(), ErrorKind::Invalid { reason } if reason.contains("cancellable()"));
+        assert_fails!(
+            graph.monitor().cancel(),
+            ErrorKind::Invalid { reason } if reason.contains("cancellable()")
+        );
         assert_eq!(graph.run(3)?, 3);
     }
 

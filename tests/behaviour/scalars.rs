@@ -19,20 +19,21 @@ use crate::kernels::note;
 /// What follows `=>` is how Rust says it, where that differs.
 macro_rules! same_as_rust {
     (
-        $on:ident, ($a:ident: $A:ident in $lefts:expr, $b:ident: $B:ident in $rights:expr) -> $R:ident
-        { $($device:expr $(=> $rust:expr)?,)* }
+        $on:ident, ($a:ident: $A:ident in $lefts:expr, $b:ident: $B:ident in $rights:expr)
+        -> $R:ident { $($device:expr $(=> $rust:expr)?,)* }
     ) => {{
         let pairs = $lefts.into_iter().flat_map(|a| $rights.into_iter().map(move |b| (a, b)));
         let (lefts, rights): (Vec<$A>, Vec<$B>) = pairs.unzip();
         let texts = [$(stringify!($device)),*];
         let (n, total) = (lefts.len(), lefts.len() * texts.len());
-        let mut graph = $on.build(graph!(|lefts: &[$A; n], rights: &[$B; n], out: &mut [$R; total]| {
+        let definition = graph!(|lefts: &[$A; n], rights: &[$B; n], out: &mut [$R; total]| {
             let mut at = 0usize;
             for i in 0..n {
                 let ($a, $b) = (lefts[i], rights[i]);
                 $(out[at] = $device; at += 1;)*
             }
-        }))?;
+        });
+        let mut graph = $on.build(definition)?;
         let mut out = $on.device.zeros::<$R>(total)?;
         graph.run(&$on.device.upload(&lefts)?, &$on.device.upload(&rights)?, &mut out)?;
         for ((row, $a), $b) in out.to_vec()?.chunks(texts.len()).zip(lefts).zip(rights) {
@@ -132,7 +133,8 @@ macro_rules! float_tests {
                 // Adding zero drops the sign of a zero, which is not promised.
                 a.min(b) + 0.0, a.max(b) + 0.0,
                 (a == b) as u8 as $T, (a != b) as u8 as $T, a.is_nan() as u8 as $T,
-                (a < b) as u8 as $T, (a <= b) as u8 as $T, (a > b) as u8 as $T, (a >= b) as u8 as $T,
+                (a < b) as u8 as $T, (a <= b) as u8 as $T,
+                (a > b) as u8 as $T, (a >= b) as u8 as $T,
                 a * 0.1, a + -0.0, a * $T::NEG_INFINITY,
             });
             casts!(on, $T in floats!($T));
@@ -179,32 +181,38 @@ everywhere! {
         });
     }
 
+    #[expect(clippy::many_single_char_names, reason = "they differ only in type")]
     fn each_type_goes_in_and_comes_out(on) {
-        let mut graph = on.build(graph!(
-            |yes: &[bool; 1], a: i8, b: u16, c: i32, d: u64, e: f32, f: f64, g: bool| {
-                if yes[0] {
-                    (a, b, c, d, e, f, g, a as i64 + yes[0] as i64)
-                } else {
-                    (0, 0, 0, 0, 0.0, 0.0, false, 0)
-                }
+        let mut graph = on.build(graph!(|yes: &[bool; 1],
+                                          a: i8,
+                                          b: u16,
+                                          c: i32,
+                                          d: u64,
+                                          e: f32,
+                                          f: f64,
+                                          g: bool| {
+            if yes[0] {
+                (a, b, c, d, e, f, g, a as i64 + yes[0] as i64)
+            } else {
+                (0, 0, 0, 0, 0.0, 0.0, false, 0)
             }
-        ))?;
+        }))?;
         let yes = on.device.upload(&[true])?;
         assert_eq!(
             graph.run(&yes, i8::MIN, u16::MAX, -1, u64::MAX, f32::MIN_POSITIVE, f64::MAX, true)?,
             (i8::MIN, u16::MAX, -1, u64::MAX, f32::MIN_POSITIVE, f64::MAX, true, -127)
         );
-        assert_eq!(
-            graph.run(&yes, 1, 2, 3, 4, 5.0, 6.0, false)?,
-            (1, 2, 3, 4, 5.0, 6.0, false, 2)
-        );
+        assert_eq!(graph.run(&yes, 1, 2, 3, 4, 5.0, 6.0, false)?, (1, 2, 3, 4, 5.0, 6.0, false, 2));
     }
 
     fn what_the_host_computes_for_the_device_wraps_too(on) {
         let mut graph = on.build(graph!(|a: i32, b: i32| {
             (a / b, a + b, a << b, (a as f64 * 4.0) as i32, i32::MAX + 1, 3_000_000_000 as u64)
         }))?;
-        assert_eq!(graph.run(i32::MIN, -1)?, (i32::MIN, i32::MAX, 0, i32::MIN, i32::MIN, 3_000_000_000));
+        assert_eq!(
+            graph.run(i32::MIN, -1)?,
+            (i32::MIN, i32::MAX, 0, i32::MIN, i32::MIN, 3_000_000_000)
+        );
     }
 
     fn assignments_read_before_they_write(on) {

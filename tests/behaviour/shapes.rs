@@ -56,7 +56,7 @@ everywhere! {
         }))?;
         let mut cells = on.device.zeros::<u32>(n as usize)?;
         graph.run(&mut cells)?;
-        assert_eq!(cells.to_vec()?, Vec::from_iter((1..=n).map(|position| 2 * position)));
+        assert_eq!(cells.to_vec()?, (1..=n).map(|position| 2 * position).collect::<Vec<_>>());
     }
 
     fn an_exact_shape_follows_its_parameters(on) {
@@ -65,11 +65,15 @@ everywhere! {
             count_threads(rows, side, &mut count);
             count
         }))?;
-        for (rows, side, threads) in [(0, 4, 0), (1, 1, 6), (5, 32, 30_720), (5, 0, 0), (2, 3, 108)] {
+        for (rows, side, threads) in [(0, 4, 0), (1, 1, 6), (5, 32, 30_720), (5, 0, 0), (2, 3, 108)]
+        {
             assert_eq!(graph.run(rows, side)?, threads, "{rows} rows, side {side}");
         }
         for rows in [-1, 1 << 32] {
-            assert_fails!(graph.run(rows, 1), ErrorKind::Launch { kernel, .. } if kernel == "count_threads");
+            assert_fails!(
+                graph.run(rows, 1),
+                ErrorKind::Launch { kernel, .. } if kernel == "count_threads"
+            );
         }
     }
 
@@ -97,7 +101,7 @@ everywhere! {
             }
         }))?;
         for n in [100, most, 12_288, 12_289] {
-            let mut x = on.device.upload(&Vec::from_iter(0..most))?;
+            let mut x = on.device.upload(&(0..most).collect::<Vec<_>>())?;
             graph.run(&mut x, n)?;
             assert!(x.to_vec()?.into_iter().eq((0..n).rev().chain(n..most)), "for {n}");
         }
@@ -122,9 +126,13 @@ everywhere! {
     }
 
     fn a_least_length_does_not_wrap_to_one_that_fits(on) {
-        let mut graph = on.build(graph!(|cells: &mut [u32; 4], side: u32| number_2d(side, side, cells)))?;
+        let mut graph =
+            on.build(graph!(|cells: &mut [u32; 4], side: u32| number_2d(side, side, cells)))?;
         let mut cells = on.device.zeros::<u32>(4)?;
-        assert_fails!(graph.run(&mut cells, 1 << 16), ErrorKind::Launch { kernel, .. } if kernel == "number_2d");
+        assert_fails!(
+            graph.run(&mut cells, 1 << 16),
+            ErrorKind::Launch { kernel, .. } if kernel == "number_2d"
+        );
         graph.run(&mut cells, 2)?;
         assert_eq!(cells.to_vec()?, [1, 2, 3, 4]);
     }
@@ -137,8 +145,13 @@ on_a_gpu! {
             count_threads(rows, side, &mut count);
             count
         }))?;
-        for (rows, side, part) in [(65_536, 1, "grid"), (1, 2048, "block"), (1, 33, "threads in all")] {
-            assert_fails!(graph.run(rows, side), ErrorKind::Launch { reason, .. } if reason.contains(part));
+        for (rows, side, part) in
+            [(65_536, 1, "grid"), (1, 2048, "block"), (1, 33, "threads in all")]
+        {
+            assert_fails!(
+                graph.run(rows, side),
+                ErrorKind::Launch { reason, .. } if reason.contains(part)
+            );
             assert_eq!(graph.run(1, 2)?, 24);
         }
         let greedy = on.build(graph!(|x: &mut [u32; 1 << 20]| reverse(1 << 20, &mut x)));

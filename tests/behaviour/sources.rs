@@ -75,10 +75,11 @@ fn exercise(
         }
     }))?;
     for trips in [0, 1, 2, 3, 5, 50] {
-        let mut x = on.device.upload(&Vec::from_iter(0..n))?;
+        let mut x = on.device.upload(&(0..n).collect::<Vec<_>>())?;
         graph.run(&mut x, trips)?;
         let steps = trips + trips.div_ceil(3);
-        assert_eq!(x.to_vec()?, Vec::from_iter(steps..steps + n), "{trips} trips of\n{graph:?}");
+        let expected: Vec<_> = (steps..steps + n).collect();
+        assert_eq!(x.to_vec()?, expected, "{trips} trips of\n{graph:?}");
     }
     Ok(())
 }
@@ -133,7 +134,8 @@ on_a_gpu! {
     }
 
     fn a_cudarc_function_whose_module_has_been_dropped(on) {
-        let loaded = on.device.stream().unwrap().context().load_module(Ptx::from_src(STEP_PTX)).unwrap();
+        let loaded =
+            on.device.stream().unwrap().context().load_module(Ptx::from_src(STEP_PTX)).unwrap();
         let module = Module::from_function(loaded.load_function("step").unwrap());
         drop(loaded);
         exercise_module(on, &module)?;
@@ -160,8 +162,9 @@ on_a_gpu! {
             ErrorKind::Compile { module, log }
                 if module == "step.cu" && log.contains("step.cu(4)") && log.contains("AMOUNT")
         );
+        let misspelt = STEP_PTX.replace("mad.lo", "mud.lo");
         assert_fails!(
-            exercise_module(on, &Module::from_ptx("step.ptx", &STEP_PTX.replace("mad.lo", "mud.lo"))),
+            exercise_module(on, &Module::from_ptx("step.ptx", &misspelt)),
             ErrorKind::Compile { module, log } if module == "step.ptx" && log.contains("mud")
         );
     }
@@ -172,10 +175,12 @@ on_a_gpu! {
             ("* to)", "* to, int more)", "it has 3 parameters, and the code takes 4"),
             ("extern \"C\"", "", "has no kernel of that name"),
         ] {
-            let module = Module::from_cuda("step.cu", STEP_CUDA.replace(right, wrong), &["-DAMOUNT=1"]);
+            let module =
+                Module::from_cuda("step.cu", STEP_CUDA.replace(right, wrong), &["-DAMOUNT=1"]);
             assert_fails!(
                 exercise_module(on, &module),
-                ErrorKind::Declaration { kernel, reason } if kernel == "step" && reason.contains(complaint)
+                ErrorKind::Declaration { kernel, reason }
+                    if kernel == "step" && reason.contains(complaint)
             );
         }
     }

@@ -3,7 +3,8 @@ extern "C" __global__ void number_2d(unsigned width, unsigned height, unsigned* 
     if (x < width && y < height) cells[y * width + x] += y * width + x + 1;
 }
 
-extern "C" __global__ void number_3d(unsigned width, unsigned height, unsigned depth, unsigned* cells) {
+extern "C" __global__ void number_3d(unsigned width, unsigned height, unsigned depth,
+                                     unsigned* cells) {
     unsigned x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     unsigned z = blockIdx.z * blockDim.z + threadIdx.z, i = (z * height + y) * width + x;
     if (x < width && y < height && z < depth) cells[i] += i + 1;
