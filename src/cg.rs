@@ -8,8 +8,8 @@ use self::kernels::{advance, start, turn};
 
 /// Solves `A x = b` from zero, with a Jacobi preconditioner, to a relative residual of `tolerance`.
 ///
-/// `multiply(p, ap, curvature)` sets `ap` to `A p` and adds `p·Ap` to `curvature`. The result is the
-/// iterations, the residual and the last curvature: see [`Stop`](crate::system::Stop).
+/// `multiply(p, ap, curvature)` sets `ap` to `A p` and adds `p·Ap` to `curvature`. The result is
+/// the iterations, the residual and the last curvature: see [`Stop`](crate::system::Stop).
 #[fragment]
 pub fn conjugate_gradients(
     n: u32,

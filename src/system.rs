@@ -47,11 +47,8 @@ pub enum Error {
         .0.curvature
     )]
     Indefinite(Stop),
-    #[error(
-        "breakdown after {} iterations: a value overflowed or became NaN; scale the matrix",
-        .0.iterations
-    )]
-    NotFinite(Stop),
+    #[error("breakdown: a value overflowed or became NaN; try scaling the matrix")]
+    NotFinite,
     #[error(
         "no convergence in {} iterations: the residual is {:.3e}, not {TOLERANCE:e}",
         .0.iterations,
@@ -60,7 +57,10 @@ pub enum Error {
     NoConvergence(Stop),
     #[error("no convergence: the matrix is so ill-conditioned that the residual stays at {0:.3e}")]
     Stagnation(f64),
-    #[error("{0}\nnote: the method needs a symmetric matrix, which this is not at {at}", at = csr::position(.1))]
+    #[error(
+        "{0}\nnote: the method needs a symmetric matrix, which this is not at {at}",
+        at = csr::position(.1)
+    )]
     Asymmetric(Box<Self>, Entry),
     #[error(transparent)]
     Output(#[from] io::Error),
@@ -124,10 +124,10 @@ impl System {
             match self.residual(x) {
                 residual if residual <= DRIFT * TOLERANCE => Ok(residual),
                 residual if residual.is_finite() => Err(Error::Stagnation(residual)),
-                _ => Err(Error::NotFinite(stop)),
+                _ => Err(Error::NotFinite),
             }
         } else if !stop.residual.is_finite() || !stop.curvature.is_finite() {
-            Err(Error::NotFinite(stop))
+            Err(Error::NotFinite)
         } else if stop.curvature <= 0.0 {
             Err(Error::Indefinite(stop))
         } else {

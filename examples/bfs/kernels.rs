@@ -11,8 +11,8 @@ unsafe extern "cuda" {
     ///
     /// # Safety
     ///
-    /// No offset may be past the end of `indices`. Every index and every vertex of the frontier must
-    /// be below `n`, `size` at most `n`, `found` zero, and `level` not [`UNREACHED`].
+    /// No offset may be past the end of `indices`. Every index and vertex of the frontier must be
+    /// below `n`, `size` at most `n`, `found` zero, and `level` not [`UNREACHED`].
     #[threads(n)]
     #[host(cpu::expand)]
     pub(crate) unsafe fn expand(

@@ -39,6 +39,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     let limit = arguments.max_iterations.unwrap_or_else(|| system.iteration_limit());
     let n = u32::try_from(system.matrix().rows())?;
 
+    let watch = Watch::new()?;
     let device = arguments.options.device()?;
     let offsets = device.upload(system.matrix().offsets())?;
     let indices = device.upload(system.matrix().indices())?;
@@ -64,10 +65,9 @@ fn run(arguments: &Arguments) -> Result<()> {
 
     let b = device.upload(&system.right_hand_side())?;
     let mut x = device.zeros::<f64>(b.len())?;
-    let watch = Watch::new(solve.monitor())?;
     let ((iterations, residual, curvature), time) =
         arguments.options.time(|| watch.run(&mut solve, (&b, &mut x)))?;
-    drop(watch);
+    drop(watch); // Clears the bar.
 
     system.conclude(Stop { iterations, residual, curvature }, &x.to_vec()?)?;
     Ok(report("time", time)?)

@@ -1,10 +1,10 @@
 //! A progress bar and Ctrl-C, for a solver that the host does not drive.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use graph_runtime::builder::Outputs;
 use graph_runtime::{Arguments, ErrorKind, Graph, Monitor, Running};
 use graph_workspace::cli::Interrupted;
@@ -14,20 +14,31 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 /// The end of a run is seen up to this late, so it is short. The bar is drawn far less often.
 const POLL: Duration = Duration::from_micros(100);
 
-/// A run that is about to end may miss a cancel, and `--repeat` would then start the next.
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// What the program shares with its handler of Ctrl-C.
+struct Interrupt {
+    /// A cancel alone would be missed before the graph is built, and as a run ends.
+    received: bool,
+    target: Option<Monitor>,
+}
 
-/// Shows the residual that a graph gives to `progress`, if there is a terminal to show it on.
+static INTERRUPT: Mutex<Interrupt> = Mutex::new(Interrupt { received: false, target: None });
+
+fn interrupt() -> MutexGuard<'static, Interrupt> {
+    INTERRUPT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs a cancellable graph, and shows on a terminal the residual that it gives to `progress`.
 pub(crate) struct Watch {
     bar: ProgressBar,
 }
 
 impl Watch {
-    /// From now on Ctrl-C cancels the graph that `monitor` belongs to.
-    pub(crate) fn new(monitor: Monitor) -> Result<Self> {
-        ctrlc::set_handler(move || {
-            INTERRUPTED.store(true, Ordering::Relaxed);
-            if let Err(error) = monitor.cancel() {
+    /// From now on Ctrl-C ends the run rather than the process.
+    pub(crate) fn new() -> Result<Self> {
+        ctrlc::set_handler(|| {
+            let mut interrupt = interrupt();
+            interrupt.received = true;
+            if let Some(Err(error)) = interrupt.target.as_ref().map(Monitor::cancel) {
                 eprintln!("error: {error}");
             }
         })?;
@@ -41,16 +52,17 @@ impl Watch {
         graph: &mut Graph<'_, Params, Output>,
         arguments: impl Arguments<Params>,
     ) -> Result<Output> {
+        interrupt().target = Some(graph.monitor());
+        ensure!(!interrupt().received, Interrupted);
         let result = if self.bar.is_hidden() {
             graph.run_with(arguments)
         } else {
             graph.run_while(arguments, |running| self.follow(running)).map(|(output, ())| output)
         };
-        match result {
-            Ok(output) if !INTERRUPTED.load(Ordering::Relaxed) => Ok(output),
-            Err(error) if !matches!(error.kind(), ErrorKind::Cancelled) => Err(error.into()),
-            _ => Err(Interrupted.into()),
-        }
+        result.map_err(|error| match error.kind() {
+            ErrorKind::Cancelled => Interrupted.into(),
+            _ => error.into(),
+        })
     }
 
     #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it is clamped")]

@@ -41,7 +41,7 @@ fn run(&Arguments { ref options, side }: &Arguments) -> Result<()> {
     let load: Vec<_> = (0..exact.len()).map(|i| left_hand_side(side, k, &exact, i)).collect();
     let device = options.device()?;
 
-    let mut solve = graph!(|f: &[f64; n], u: &mut [f64; n]| {
+    let mut solve = graph!(|load: &[f64; n], u: &mut [f64; n]| {
         let mut r = [0.0; n];
         let mut diagonal = [0.0; n];
         let mut inverse_diagonal = [0.0; n];
@@ -50,7 +50,7 @@ fn run(&Arguments { ref options, side }: &Arguments) -> Result<()> {
         let (mut steps, mut inner, mut halvings) = (0u32, 0u32, 0u32);
         let mut rr = 0.0f64;
         fill(&mut u, 0.0);
-        evaluate(side, k, &f, &u, &mut r, &mut rr);
+        evaluate(side, k, &load, &u, &mut r, &mut rr);
         let goal = TOLERANCE * TOLERANCE * rr;
 
         #[max_trips(100)]
@@ -71,7 +71,7 @@ fn run(&Arguments { ref options, side }: &Arguments) -> Result<()> {
             loop {
                 rr = 0.0;
                 displace(n, &u, &length, &direction, &mut trial);
-                evaluate(side, k, &f, &trial, &mut r, &mut rr);
+                evaluate(side, k, &load, &trial, &mut r, &mut rr);
                 // A step so long that `sinh` overflows fails this test too.
                 if rr <= (1.0 - 2.0 * ARMIJO * length) * before {
                     break;
@@ -87,9 +87,9 @@ fn run(&Arguments { ref options, side }: &Arguments) -> Result<()> {
     })
     .build(&device)?;
 
-    let (f, mut u) = (device.upload(&load)?, device.zeros::<f64>(load.len())?);
-    let ((steps, inner, halvings), time) = options.time(|| solve.run(&f, &mut u))?;
-    let errors = u.to_vec()?.into_iter().zip(exact).map(|(found, exact)| (found - exact).abs());
+    let (load, mut solution) = (device.upload(&load)?, device.zeros::<f64>(load.len())?);
+    let ((steps, inner, halvings), time) = options.time(|| solve.run(&load, &mut solution))?;
+    let errors = solution.to_vec()?.into_iter().zip(exact).map(|(u, exact)| (u - exact).abs());
     let error = errors.max_by(f64::total_cmp).unwrap_or_default();
     ensure!(error < 1e-6, "the answer is {error:.3e} from the known solution");
 

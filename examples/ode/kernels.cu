@@ -32,7 +32,8 @@ extern "C" __global__ void combine(unsigned n, const double* h, const Body* bodi
         double step = *h;
         Body end = plus(plus(plus(bodies[i], step * 2 / 9, a), step / 3, b), step * 4 / 9, c);
         Body d = slope(end);
-        gap = plus(plus(plus(plus(gap, step * -5 / 72, a), step / 12, b), step / 9, c), step / -8, d);
+        gap = plus(plus(gap, step * -5 / 72, a), step / 12, b);
+        gap = plus(plus(gap, step / 9, c), step / -8, d);
         next[i] = end;
         k4[i] = d;
     }

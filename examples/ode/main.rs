@@ -1,4 +1,4 @@
-//! An adaptive integrator: the device accepts or rejects each step, and chooses the next one's size.
+//! An adaptive integrator: the device accepts or rejects each step, and sizes the next.
 
 mod body;
 mod kernels;

@@ -1,0 +1,44 @@
+//! The examples as a user runs them, on the host.
+
+mod bfs;
+mod cg;
+mod program;
+
+use crate::program::Example;
+
+#[test]
+fn newton_shortens_its_first_steps_and_finds_the_known_solution() {
+    let report = Example::new("newton").args(["--side", "12"]).succeeds();
+    assert!(report.number("halvings") > 0.0);
+    assert!(report.number("inner iterations") > report.number("steps"));
+    assert!(report.number("error") < 1e-9);
+}
+
+#[test]
+fn ode_rejects_some_steps_and_closes_each_orbit() {
+    let report = Example::new("ode").args(["--bodies", "5"]).succeeds();
+    assert!((1.0..report.number("accepted") / 10.0).contains(&report.number("rejected")));
+    assert!(report.number("error") < 1e-5);
+}
+
+#[test]
+fn repeating_a_run_or_turning_the_passes_off_changes_only_the_time() {
+    let matrix = "coordinate real symmetric\n3 3 5\n1 1 4\n2 1 1\n2 2 3\n3 2 1\n3 3 2";
+    let examples: [&dyn Fn() -> Example; 4] = [
+        &|| Example::new("cg").matrix(matrix),
+        &|| Example::new("bfs").matrix(matrix),
+        &|| Example::new("newton").args(["--side", "4"]),
+        &|| Example::new("ode").args(["--bodies", "2"]),
+    ];
+    for example in examples {
+        let again = example().args(["--repeat", "3"]).env("GRAPH_PASSES", "none");
+        assert_eq!(again.succeeds().findings(), example().succeeds().findings());
+    }
+}
+
+#[test]
+fn a_gpu_that_is_asked_for_must_be_there() {
+    let without_gpus = |device| Example::on(device, "bfs").env("CUDA_VISIBLE_DEVICES", "-1");
+    assert!(without_gpus("cuda").fails().contains("this needs"));
+    assert!(without_gpus("auto").succeeds().text("device").starts_with("host (a GPU needs"));
+}
