@@ -1,4 +1,7 @@
-//! Implements things for tuples.
+//! Helpers for the types that stand for lists of parameters.
+
+/// Names `T` without holding one, and lets no subtype take its place.
+pub(crate) type Invariant<T> = std::marker::PhantomData<fn(T) -> T>;
 
 /// Invokes `$implement!(P1 p1 P2 p2 ..)` for each number of elements from 0 to 32.
 macro_rules! each_arity {

@@ -8,6 +8,11 @@ use crate::kernels::{add, cpu, mix, note, successor, sum};
 macro_rules! same_as_rust {
     ($on:ident, $values:expr, |$n:ident: $ty:ty| $body:block) => {{
         let mut graph = $on.build(graph!(|$n: $ty| $body))?;
+        #[allow(
+            clippy::manual_is_multiple_of,
+            clippy::cast_lossless,
+            reason = "it is graph code too"
+        )]
         let plain = |$n: $ty| {
             #[allow(unused_imports)]
             use cpu::{mix, note};

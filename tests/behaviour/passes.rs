@@ -103,7 +103,7 @@ fn leaving(on: &Setup, reads_work: bool) -> Result<()> {
                 graph.run(trips, exits[0], exits[1], exits[2]).map(|(hash, made, _)| (hash, made));
             match expected(trips, exits) {
                 Some(expected) => {
-                    assert_eq!(result?, expected, "{trips} trips, exits at {exits:?}")
+                    assert_eq!(result?, expected, "{trips} trips, exits at {exits:?}");
                 }
                 None => drop(assert_fails!(result, ErrorKind::DivisionByZero)),
             }

@@ -129,10 +129,10 @@ impl Builder<'_> {
     #[track_caller]
     pub fn call<'g, C: Callee<Candidate>, Candidate>(
         &'g self,
-        callee: &'g C,
+        item: &'g C,
     ) -> Call<'g, C::Params, C::Output, C::Safety> {
         let caller = Caller { builder: self, site: Location::caller() };
-        let complete = Box::new(move |params| callee.call(caller, params));
+        let complete = Box::new(move |params| item.call(caller, params));
         Call { builder: self, complete, safety: PhantomData }
     }
 }
@@ -159,6 +159,7 @@ impl<'g, Rest: 'g, R: 'g, S> Call<'g, Rest, R, S> {
     }
 
     /// Appends the call.
+    #[expect(clippy::must_use_candidate, reason = "a call is made for what it writes, too")]
     pub fn finish(self) -> R
     where
         Rest: TakesNoMore,
@@ -172,6 +173,7 @@ impl<'g, Rest: 'g, R: 'g, S> Call<'g, Rest, R, S> {
     /// # Safety
     ///
     /// Whenever the graph runs the call, its arguments must meet what the callee asks for.
+    #[expect(clippy::must_use_candidate, reason = "a call is made for what it writes, too")]
     pub unsafe fn finish_unchecked(self) -> R
     where
         Rest: TakesNoMore,

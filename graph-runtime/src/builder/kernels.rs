@@ -8,6 +8,7 @@ use cudarc::driver::CudaFunction;
 
 use super::call::{Caller, Safety, Sealed};
 use super::{Callable, Cell, CellMut, InGraph, Safe, Slice, SliceMut, State, Uniform};
+use crate::arity::Invariant;
 use crate::error::{ErrorKind, Site};
 use crate::kernel::{Code, Declaration, KernelDef, Param, Source, StaticSource};
 use crate::plan::{Access, Arg, Op};
@@ -16,14 +17,14 @@ use crate::scalar::{Element, ElementType};
 /// A declared kernel with its code. `P` lists the kinds of its parameters.
 pub struct Kernel<P, S = Safe> {
     pub(crate) def: Arc<KernelDef>,
-    signature: PhantomData<fn(P, S) -> (P, S)>,
+    signature: Invariant<(P, S)>,
 }
 
 /// A kernel that `#[kernels]` has declared with no `source`. [`Module::bind`] gives it code.
 pub struct Unbound<P, S = Safe> {
     declaration: &'static Declaration,
     site: Site,
-    signature: PhantomData<fn(P, S) -> (P, S)>,
+    signature: Invariant<(P, S)>,
 }
 
 impl<P: KernelParams, S: Safety> Unbound<P, S> {

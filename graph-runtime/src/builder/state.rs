@@ -228,7 +228,9 @@ impl State {
         self.when(BranchKind::Written, condition, |state| {
             let id = state.plan.faults.push((fault, state.site));
             state.emit(Instr::Post(Word::Fault, Known::count(id.index() + 1).into()));
-            details.iter().for_each(|&(word, value)| state.emit(Instr::Post(word, value)));
+            for &(word, value) in details {
+                state.emit(Instr::Post(word, value));
+            }
             state.jump(state.root);
         });
     }

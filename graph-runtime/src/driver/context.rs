@@ -68,8 +68,10 @@ pub(super) struct Limits {
 /// A source as it is, or one of its entries rewritten.
 type ModuleKey = (SourceId, Option<(&'static str, Splice)>);
 
+type Modules = BTreeMap<ModuleKey, (Weak<Source>, Arc<Module>)>;
+
 pub(crate) struct Context {
-    modules: Mutex<BTreeMap<ModuleKey, (Weak<Source>, Arc<Module>)>>,
+    modules: Mutex<Modules>,
     pub(crate) cudarc: Arc<CudaContext>,
     pub(crate) name: String,
     pub(crate) driver: Version,
@@ -156,6 +158,7 @@ impl Context {
     }
 
     pub(crate) fn free_bytes(&self) -> Outcome<usize> {
+        self.bind()?;
         let (mut free, mut total) = (0, 0);
         // SAFETY: both pointers are to live integers.
         unsafe { call!(cuMemGetInfo_v2(&raw mut free, &raw mut total)) }.map(|()| free)

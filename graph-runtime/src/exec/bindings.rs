@@ -185,9 +185,9 @@ impl Values {
             Value::Fixed(fixed) => blob.write(offset, fixed.bytes()),
             Value::Struct(id) => blob.write(offset, self.structs[*id].value.bytes()),
         }
-        patches
-            .iter()
-            .for_each(|patch| self.write(plan, &patch.field, blob, offset + patch.offset));
+        for patch in patches {
+            self.write(plan, &patch.field, blob, offset + patch.offset);
+        }
     }
 
     /// For a place that is read from a cell, only the offset within its storage.

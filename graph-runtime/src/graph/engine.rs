@@ -222,7 +222,9 @@ impl Memory {
 }
 
 /// Slices of cudarc's whose drop had to wait, as it would have ended up in an open capture.
-static PUT_OFF: Mutex<Vec<(Arc<Stream>, Box<dyn Send>)>> = Mutex::new(Vec::new());
+static PUT_OFF: Mutex<Vec<OnStream>> = Mutex::new(Vec::new());
+
+type OnStream = (Arc<Stream>, Box<dyn Send>);
 
 impl Drop for Memory {
     fn drop(&mut self) {
@@ -259,6 +261,8 @@ fn stand_in(plan: &Plan, device: &Device, bindings: &mut Bindings) -> Result<Opt
     };
     let memory =
         Allocation::new(device, &largest.name, largest.len, largest.element).at(largest.site)?;
-    recorded.into_iter().for_each(|id| bindings.set_address(id, memory.address));
+    for id in recorded {
+        bindings.set_address(id, memory.address);
+    }
     Ok(Some(memory))
 }

@@ -107,8 +107,8 @@ impl<Params, Output: Outputs> Graph<'static, Params, Output> {
                 Ok(()) => State::Enqueued(engine),
                 Err(error) => State::Ended(engine, Ok(Err(error))),
             },
-            // SAFETY: as above.
             Ok(()) => {
+                // SAFETY: as above.
                 State::hand_over(engine, site, |engine, site| unsafe { engine.execute(site) })
             }
         };

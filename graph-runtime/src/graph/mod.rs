@@ -19,6 +19,7 @@ pub use launch::{Finished, Launch, Running};
 pub use monitor::Monitor;
 
 use self::engine::Engine;
+use crate::arity::Invariant;
 use crate::builder::Outputs;
 use crate::error::{At, ErrorKind, Result, Site};
 use crate::exec::{Instantiated, Program};
@@ -53,7 +54,7 @@ pub struct Graph<'a, Params, Output> {
     engine: Box<Engine>,
     _borrows: Borrows<'a>,
     /// Invariant: the engine trusts these types to be exactly those that it was built for.
-    signature: PhantomData<fn(Params, Output) -> (Params, Output)>,
+    signature: Invariant<(Params, Output)>,
 }
 
 /// Has a destructor, without which the borrows could end before the graph is dropped.

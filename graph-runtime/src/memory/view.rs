@@ -121,7 +121,7 @@ impl<'v, T: Element> View<'v, T> {
             Some(stream) => unsafe { stream.copy(to, from, len * size_of::<T>()) }?,
             // SAFETY: as above.
             None => unsafe {
-                host_pointer::<T>(to).copy_from_nonoverlapping(host_pointer(from), len)
+                host_pointer::<T>(to).copy_from_nonoverlapping(host_pointer(from), len);
             },
         }
         Ok(())

@@ -33,7 +33,9 @@ fn values(cx: &mut Context<'_>, schedule: &mut Schedule) -> Vec<Instr> {
     for kernel in schedule.scalar_kernels.values_mut() {
         let mut used = BTreeSet::new();
         Step::each_operand(&mut kernel.code, &mut |operand| used.extend(uniform(*operand)));
-        used.into_iter().for_each(|id| *users.entry(id).or_default() += 1);
+        for id in used {
+            *users.entry(id).or_default() += 1;
+        }
     }
     let much_used = users.into_iter().filter(|&(_, users)| users >= FEWEST_USERS);
     let slots: BTreeMap<_, _> =
@@ -64,7 +66,9 @@ fn addresses(cx: &mut Context<'_>, schedule: &Schedule) -> Vec<Instr> {
             }
             NodeKind::Conditional(_) => BTreeSet::new(),
         };
-        names.into_iter().for_each(|name| users[name] += 1);
+        for name in names {
+            users[name] += 1;
+        }
     });
     let chosen = cx.plan.buffers.iter().filter(|&(name, buffer)| {
         buffer.origin == Origin::Parameter && buffer.cell.is_none() && users[name] >= FEWEST_USERS
@@ -76,7 +80,9 @@ fn addresses(cx: &mut Context<'_>, schedule: &Schedule) -> Vec<Instr> {
         let rebased = rebasable(cx, &cx.plan.works[id]);
         for (position, arg) in cx.plan.works[id].args.iter_mut().enumerate() {
             if !rebased.contains_key(&position) {
-                chosen.iter().for_each(|&name| arg.pin(name, name));
+                for &name in &chosen {
+                    arg.pin(name, name);
+                }
             }
         }
     }

@@ -26,10 +26,10 @@ pub(super) fn decide(cx: &mut Context<'_>, id: BranchId, arms: &[Vec<Step>]) -> 
     };
     match (subject, &verdict) {
         (Some(subject), Ok(_)) => {
-            cx.remarks.add(site, format!("{subject}: flattened into guarded kernels"))
+            cx.remarks.add(site, format!("{subject}: flattened into guarded kernels"));
         }
         (Some(subject), Err(why)) => {
-            cx.remarks.add(site, format!("{subject}: keeps its node, as {why}"))
+            cx.remarks.add(site, format!("{subject}: keeps its node, as {why}"));
         }
         (None, _) => {}
     }

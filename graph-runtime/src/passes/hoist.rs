@@ -101,9 +101,9 @@ impl Hoister<'_> {
             self.kernels[target.id]
                 .code
                 .push(Step::Scalar(Instr::copy(copy, slot), nodes[readers[0]].site));
-            readers
-                .into_iter()
-                .for_each(|position| self.redirect(&mut nodes[position], slot, copy));
+            for position in readers {
+                self.redirect(&mut nodes[position], slot, copy);
+            }
         }
         let code = std::mem::take(&mut self.kernels[id].code);
         self.kernels[target.id].code.extend(code);
@@ -122,7 +122,7 @@ impl Hoister<'_> {
             arg.each_mut(&mut |arg| match arg {
                 Arg::Slot(passed, _) if *passed == slot => *passed = copy,
                 Arg::Place(place, _) if place.cell(self.plan) == Some(slot) => {
-                    place.storage = Storage::Saved(copy)
+                    place.storage = Storage::Saved(copy);
                 }
                 _ => {}
             });

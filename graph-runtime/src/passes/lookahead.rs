@@ -60,7 +60,9 @@ fn keep_scalars(steps: &mut Vec<Step>, copies: &BTreeMap<SlotId, SlotId>) {
             instr.target_mut().map(|target| *target = copies[target]).is_some()
         }
         Step::Branch { arms, .. } => {
-            arms.iter_mut().for_each(|arm| keep_scalars(arm, copies));
+            for arm in arms.iter_mut() {
+                keep_scalars(arm, copies);
+            }
             true
         }
         Step::Work(_) | Step::While { .. } => false,

@@ -13,7 +13,9 @@ pub(super) fn place_slots(plan: &Plan, schedule: &mut Schedule) {
     schedule.root.each(&mut |node| {
         if let NodeKind::Work { id, guard } = node.kind {
             plan.works[id].each_slot(plan, |slot, _| in_memory[slot] = true);
-            guard.into_iter().for_each(|guard| in_memory[guard] = true);
+            if let Some(guard) = guard {
+                in_memory[guard] = true;
+            }
         }
     });
 

@@ -79,7 +79,9 @@ impl Folder<'_, '_> {
                 self.known[slot] = Some(Const::new(self.cx.plan.slots[slot].ty, index as u64));
             }
             self.in_place(arm);
-            before.into_iter().for_each(|(slot, value)| self.known[slot] = value);
+            for (slot, value) in before {
+                self.known[slot] = value;
+            }
         }
         self.forget(&all_written);
     }
@@ -99,7 +101,9 @@ impl Folder<'_, '_> {
     }
 
     fn forget(&mut self, slots: &BTreeSet<SlotId>) {
-        slots.iter().for_each(|&slot| self.known[slot] = None);
+        for &slot in slots {
+            self.known[slot] = None;
+        }
     }
 }
 
@@ -146,7 +150,7 @@ impl Needs<'_> {
             let needs = needed_by.unwrap_or(&mut self.roots);
             match step {
                 Step::Scalar(instr, _) => {
-                    needs.extend(instr.reads(self.plan).chain(deciding.iter().copied()))
+                    needs.extend(instr.reads(self.plan).chain(deciding.iter().copied()));
                 }
                 Step::Work(id) => {
                     needs.extend(&*deciding);
@@ -159,7 +163,9 @@ impl Needs<'_> {
                 Step::Branch { on, arms, .. } => {
                     let outer = deciding.len();
                     deciding.extend(on.slot());
-                    arms.iter().for_each(|arm| self.collect(arm, deciding));
+                    for arm in arms {
+                        self.collect(arm, deciding);
+                    }
                     deciding.truncate(outer);
                 }
             }

@@ -75,7 +75,9 @@ fn swaps_in_loops(
                 );
             }
             Stmt::Branch { arms, .. } => {
-                arms.iter().for_each(|arm| swaps_in_loops(plan, arm, in_loop, found))
+                for arm in arms {
+                    swaps_in_loops(plan, arm, in_loop, found);
+                }
             }
             Stmt::Block(_, body) => swaps_in_loops(plan, body, in_loop, found),
             Stmt::Loop(_, body) => swaps_in_loops(plan, body, true, found),
@@ -144,7 +146,9 @@ impl Swaps<'_, '_> {
                 Stmt::Loop(_, body) | Stmt::Block(_, body) => std::slice::from_mut(body),
                 Stmt::Scalar(..) | Stmt::Jump(_) => &mut [],
             };
-            bodies.iter_mut().for_each(|body| self.rewrite(std::mem::take(body), body));
+            for body in bodies.iter_mut() {
+                self.rewrite(std::mem::take(body), body);
+            }
             out.push(stmt);
         }
     }

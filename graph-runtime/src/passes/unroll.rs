@@ -37,7 +37,8 @@ impl Ramp {
         let peeled = affordable(0).min(4);
         let large = (LARGE_ROUND / skip).min(32);
         let small = affordable(peeled).clamp(2, 4);
-        let rounds = (0..).find(|rounds| affordable(peeled + rounds * (small - 1)) >= large);
+        let rounds =
+            (0..large * skip).find(|rounds| affordable(peeled + rounds * (small - 1)) >= large);
         Self {
             peeled,
             small: rounds.filter(|&rounds| rounds > 0).map(|rounds| (small, rounds)),
@@ -117,7 +118,7 @@ impl Unroller<'_, '_> {
             }
             match step {
                 Step::While { label, flag, body } => {
-                    self.replace_loop(label, flag, body, &mut out)?
+                    self.replace_loop(label, flag, body, &mut out)?;
                 }
                 _ => out.push(step),
             }
@@ -220,7 +221,9 @@ impl Unroller<'_, '_> {
     fn drop_polls(&self, steps: &mut Vec<Step>) {
         steps.retain_mut(|step| {
             let Step::Branch { id, arms, .. } = step else { return true };
-            arms.iter_mut().for_each(|arm| self.drop_polls(arm));
+            for arm in arms.iter_mut() {
+                self.drop_polls(arm);
+            }
             self.cx.plan.branches[*id].kind != BranchKind::Poll
         });
     }

@@ -113,7 +113,7 @@ impl Listing<'_> {
                 }
                 NodeKind::Work { id, guard: None } => writeln!(f, ": {}", call(self.0, *id))?,
                 NodeKind::Work { id, guard: Some(guard) } => {
-                    writeln!(f, ": {} if {guard}", call(self.0, *id))?
+                    writeln!(f, ": {} if {guard}", call(self.0, *id))?;
                 }
                 NodeKind::Conditional(conditional) => {
                     writeln!(f, ": {:?} {}", conditional.kind, conditional.condition)?;

@@ -202,7 +202,9 @@ impl Arg {
     pub(crate) fn each_mut(&mut self, change: &mut impl FnMut(&mut Self)) {
         change(self);
         if let Self::Value(_, patches) = self {
-            patches.iter_mut().for_each(|patch| patch.field.each_mut(change));
+            for patch in patches.iter_mut() {
+                patch.field.each_mut(change);
+            }
         }
     }
 
@@ -210,7 +212,9 @@ impl Arg {
     pub(crate) fn each<'w>(&'w self, visit: &mut impl FnMut(&'w Self)) {
         visit(self);
         if let Self::Value(_, patches) = self {
-            patches.iter().for_each(|patch| patch.field.each(visit));
+            for patch in patches {
+                patch.field.each(visit);
+            }
         }
     }
 

@@ -40,12 +40,11 @@ impl BuiltIn {
         ] {
             text.line(line);
         }
-        let from = match self {
-            Self::Fill { size, unit, by_value: true } => format!(".align {unit} .b8 from[{size}]"),
-            _ => {
-                put!(text, "ld.param.u64 %from, [from];");
-                ".u64 from".to_owned()
-            }
+        let from = if let Self::Fill { size, unit, by_value: true } = self {
+            format!(".align {unit} .b8 from[{size}]")
+        } else {
+            put!(text, "ld.param.u64 %from, [from];");
+            ".u64 from".to_owned()
         };
         match self {
             Self::Fill { size, unit, by_value } => text.fill(size, unit, by_value),

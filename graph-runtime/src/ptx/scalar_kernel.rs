@@ -166,15 +166,15 @@ impl Writer<'_> {
                 put!(self.text, "st.global.{} [%t], %a;", memory_type(self.plan.type_of(value)));
             }
             Instr::Address(to, buffer) => {
-                self.input(&format!("%{to}"), ScalarInput::Address(buffer))
+                self.input(&format!("%{to}"), ScalarInput::Address(buffer));
             }
             Instr::Clock(to) => put!(self.text, "mov.u64 %{to}, %globaltimer;"),
             Instr::Peek(to, word) => {
-                self.load(to, "volatile.", &format!("%mailbox+{}", word.index() * 8))
+                self.load(to, "volatile.", &format!("%mailbox+{}", word.index() * 8));
             }
             Instr::Post(word, value) => self.post(word, value),
             Instr::Steer(_, value) if self.steering == Steering::Host => {
-                self.post(Word::Condition, value)
+                self.post(Word::Condition, value);
             }
             Instr::Steer(condition, value) => {
                 self.input("%t", ScalarInput::Condition(condition));
@@ -194,7 +194,7 @@ impl Writer<'_> {
         match operand {
             Operand::Slot(slot) => put!(self.text, "mov.b64 {register}, %{slot};"),
             Operand::Known(Known::Const(value)) => {
-                put!(self.text, "mov.b64 {register}, {:#x};", value.word())
+                put!(self.text, "mov.b64 {register}, {:#x};", value.word());
             }
             Operand::Known(Known::Uniform(id)) => self.input(register, ScalarInput::Uniform(id)),
         }

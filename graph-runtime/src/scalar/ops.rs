@@ -53,7 +53,7 @@ impl UnaryOp {
             (Self::Neg, Type::F32 | Type::F64) => a.word ^ sign,
             (Self::Abs, Type::F32 | Type::F64) => a.word & !sign,
             (Self::Neg, _) => a.word.wrapping_neg(),
-            (Self::Abs, _) => a.integer().abs() as u64,
+            (Self::Abs, _) => a.integer().unsigned_abs() as u64,
             (Self::Not, Type::Bool) => a.word ^ 1,
             (Self::Not, _) => !a.word,
         };

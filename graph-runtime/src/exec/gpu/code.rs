@@ -94,12 +94,11 @@ impl Entry {
         };
         let mut compiled = compiled.lock().unwrap_or_else(PoisonError::into_inner);
         let architecture = context.capability.0 * 10 + context.capability.1;
-        if !compiled.contains_key(&architecture) {
-            let ptx =
-                nvrtc::compile(&self.source.name, text, headers, options, context.capability)?;
-            compiled.insert(architecture, ptx.into());
+        if let Some(ptx) = compiled.get(&architecture) {
+            return Ok(Some(Arc::clone(ptx)));
         }
-        Ok(compiled.get(&architecture).cloned())
+        let ptx = nvrtc::compile(&self.source.name, text, headers, options, context.capability)?;
+        Ok(Some(Arc::clone(compiled.entry(architecture).or_insert(ptx.into()))))
     }
 }
 

@@ -101,6 +101,6 @@ unsafe fn store(address: u64, value: Const) {
     let word = value.word().to_le_bytes();
     // SAFETY: the caller vouches for the destination, and no scalar is larger than a word.
     unsafe {
-        host_pointer::<u8>(address).copy_from_nonoverlapping(word.as_ptr(), value.ty().size())
+        host_pointer::<u8>(address).copy_from_nonoverlapping(word.as_ptr(), value.ty().size());
     };
 }

@@ -76,7 +76,9 @@ impl Orderer<'_> {
             NodeKind::Scalars(id) => self.scalar_uses(&self.scalar_kernels[*id], &mut uses),
             NodeKind::Work { id, guard } => {
                 let work = &self.plan.works[*id];
-                guard.iter().for_each(|&guard| uses.whole(Resource::Slot(guard), Access::Read));
+                for &guard in guard.iter() {
+                    uses.whole(Resource::Slot(guard), Access::Read);
+                }
                 work.each_slot(self.plan, |slot, access| uses.whole(Resource::Slot(slot), access));
                 work.each_arg(|arg| {
                     let Arg::Place(place, access) = arg else { return };
@@ -113,10 +115,10 @@ impl Orderer<'_> {
                 uses.elements(buffer, span(buffer, index), Access::Write);
             }
             Step::Scalar(Instr::Post(word, _), _) => {
-                uses.whole(Resource::Word(word), Access::Write)
+                uses.whole(Resource::Word(word), Access::Write);
             }
             Step::Scalar(Instr::Steer(id, _), _) => {
-                uses.whole(Resource::Condition(id), Access::Write)
+                uses.whole(Resource::Condition(id), Access::Write);
             }
             _ => {}
         });
