@@ -67,7 +67,8 @@ fn stepwise_has_no_cuda_graph() -> Result<()> {
 #[ignore = "needs a GPU"]
 fn a_chain_is_told_from_work_side_by_side() -> Result<()> {
     let mut x = Device::first_gpu()?.zeros::<u32>(8)?;
-    for passes in [Passes::NONE, Passes::NONE.with(graph_runtime::Pass::EarlyLaunch)] {
+    // With the passes on, edges are programmatic.
+    for passes in [Passes::NONE, Passes::ALL] {
         let chain = graph! {
             add(8, 1, &mut x);
             add(8, 2, &mut x);
