@@ -14,6 +14,7 @@ mod mended {
     mod data_flow;
     mod declarations;
     mod host_calls;
+    mod recorder;
     mod syntax;
     mod teardown;
 }

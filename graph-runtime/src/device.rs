@@ -1,8 +1,9 @@
 //! Where graphs run and buffers live.
 
+use std::cell::Cell;
 use std::fmt;
 use std::panic::Location;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cudarc::driver::{CudaContext, CudaStream};
 
@@ -92,7 +93,16 @@ impl Device {
     }
 
     fn first_stream() -> Result<Stream, ErrorKind> {
+        // Were two threads each to open the context, the later would synchronize it, which fails
+        // if the earlier is capturing by then.
+        static OPENING: Mutex<()> = Mutex::new(());
+        let _alone = OPENING.lock().unwrap_or_else(PoisonError::into_inner);
         Stream::new(Context::first()?.new_stream().map_err(Failure::during("cuStreamCreate"))?)
+    }
+
+    #[cfg(any(feature = "blas", feature = "sparse"))]
+    pub(crate) fn on(stream: &Arc<Stream>) -> Self {
+        Self(Kind::Cuda(Arc::clone(stream)))
     }
 
     pub(crate) fn gpu(&self) -> Option<&Arc<Stream>> {
@@ -102,8 +112,11 @@ impl Device {
         }
     }
 
-    /// See [`Stream::ready`].
+    /// Makes sure that work given to it now will run, in the order that the program shows.
     pub(crate) fn ready(&self) -> Result<(), ErrorKind> {
+        if DESCRIBING.get() {
+            return Err(ErrorKind::InsideCapture);
+        }
         self.gpu().map_or(Ok(()), |stream| stream.ready())
     }
 
@@ -128,6 +141,28 @@ impl Device {
             expected: describe(self.context()),
             found: describe(home),
         })
+    }
+}
+
+thread_local! {
+    static DESCRIBING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Keeps this thread from all devices while it runs a capture block's closure. What that did to a
+/// buffer would happen once, and not each time control passes the block.
+pub(crate) struct Describing {
+    outer: bool,
+}
+
+impl Describing {
+    pub(crate) fn begin() -> Self {
+        Self { outer: DESCRIBING.replace(true) }
+    }
+}
+
+impl Drop for Describing {
+    fn drop(&mut self) {
+        DESCRIBING.set(self.outer);
     }
 }
 

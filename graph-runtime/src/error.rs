@@ -30,6 +30,10 @@ impl Error {
     pub fn location(&self) -> &'static Location<'static> {
         self.site
     }
+
+    pub(crate) fn into_kind(self) -> ErrorKind {
+        *self.kind
+    }
 }
 
 impl fmt::Display for Error {
@@ -111,6 +115,45 @@ pub enum ErrorKind {
     /// The stream is being captured, so work given to it would not run.
     #[error("the stream is being captured: end the capture first, or use another stream")]
     StreamIsCapturing,
+
+    /// A capture block's closure has allocated, copied, built or run something through this crate.
+    #[error("a capture block only describes work: allocate, read back, build and run outside it")]
+    InsideCapture,
+
+    /// Each attempt at a capture was invalidated. `symptom` is what the last one failed with.
+    #[error(
+        "the capture was invalidated {attempts} times in a row: its code synchronizes, allocates or \
+         reads back, or another thread keeps synchronizing the context{}",
+        symptom.as_ref().map(|symptom| format!(" ({symptom})")).unwrap_or_default()
+    )]
+    CaptureInvalidated { attempts: u32, symptom: Option<Box<ErrorKind>> },
+
+    /// A capture block has recorded no work.
+    #[error("the capture block recorded nothing: give its work to the recorder, or to its stream")]
+    CaptureEmpty,
+
+    /// A capture block has forked onto a stream that it has not joined.
+    #[error(
+        "the capture block left work on another stream: have the recorder's stream wait for it"
+    )]
+    CaptureUnjoined,
+
+    /// A capture block's closure has returned an error of its own.
+    #[error("the capture block failed: {cause}")]
+    CaptureFailed {
+        #[source]
+        cause: Box<dyn std::error::Error + Send + Sync>,
+    },
+
+    /// A capture has recorded a node that a loop or a branch could not hold.
+    #[error(
+        "the capture recorded a node of the kind `{kind:?}`, but can hold only kernels, copies and memsets"
+    )]
+    ForbiddenNode { kind: crate::raw::NodeKind },
+
+    /// A capture has recorded a copy to or from host memory that is not pinned.
+    #[error("the capture recorded a copy of pageable host memory: use device or pinned memory")]
+    PageableCopy,
 
     /// A value or a use of the API that makes no sense.
     #[error("{reason}")]

@@ -22,8 +22,15 @@
 //! a [`Device`], and the [`Graph`] runs.
 #![expect(private_bounds, reason = "private supertraits are what seals the public traits")]
 
+// The macros name this crate, and the tests and the libraries use them within it.
+#[cfg(any(test, feature = "blas", feature = "sparse"))]
+extern crate self as graph_runtime;
+
 mod arity;
+#[cfg(feature = "blas")]
+pub mod blas;
 pub mod builder;
+pub mod capture;
 mod device;
 mod driver;
 mod error;
@@ -32,6 +39,8 @@ mod graph;
 mod ids;
 mod inspect;
 mod kernel;
+#[cfg(any(feature = "blas", feature = "sparse"))]
+mod library;
 mod limits;
 mod memory;
 mod passes;
@@ -42,12 +51,11 @@ mod ptxas;
 #[cfg(test)]
 mod random;
 pub mod raw;
+mod report;
 mod scalar;
+#[cfg(feature = "sparse")]
+pub mod sparse;
 mod splice;
-
-// The random programs are written against the public names.
-#[cfg(test)]
-extern crate self as graph_runtime;
 
 /// The cudarc that this crate was built with.
 pub use cudarc;
@@ -63,6 +71,7 @@ pub use crate::graph::{
 pub use crate::inspect::{Profile, ProfileLine};
 pub use crate::memory::{Buffer, DeviceBuffer, DeviceBufferMut, Pinned, View, ViewMut};
 pub use crate::passes::{Pass, Passes};
+pub use crate::report::{Finding, Report, report};
 pub use crate::scalar::{Bitwise, Element, Float, Integer, Number, Scalar, Signed};
 
 /// Describes a graph: a closure that runs on the GPU. It gives a [`Definition`].
@@ -76,6 +85,7 @@ pub use crate::scalar::{Bitwise, Element, Float, Integer, Number, Scalar, Signed
 /// | `kernel(n, &x, &mut y)` | A kernel, a fragment or a library call. Its `&` and `&mut` give the order. |
 /// | `fill(&mut x, v)`, `copy(&mut to, &from)`, `swap(&mut a, &mut b)`, `progress(s)` | Built in. |
 /// | `while`, `loop`, `for`, `if`, `match`, `break`, `continue`, `return` | Decided on the device. |
+/// | `unsafe { capture(&a, &mut b, \|recorder, a, b\| ..) }` | Work that is recorded from a stream: see [`capture`]. |
 /// | `#[build] if`, `#[build] for`, `#[build] let` | Decided on the host, at build. |
 /// | The last expression | What `run` returns: nothing, a scalar or a tuple of scalars. |
 ///

@@ -34,8 +34,13 @@ impl Setup {
 }
 
 /// Makes two tests of each function: `name::host`, and `name::gpu`, which fails with no GPU.
+///
+/// After `alone;`, each `gpu` runs in a child. An open capture would make others' synchronizes fail.
 macro_rules! everywhere {
-    ($($(#[$meta:meta])* fn $name:ident($setup:ident) $body:block)*) => {$(
+    (alone; $($tests:tt)*) => {
+        everywhere!(@|test: fn() -> _| { graph_workspace::child::in_child(test); Ok(()) }; $($tests)*);
+    };
+    (@$run:expr; $($(#[$meta:meta])* fn $name:ident($setup:ident) $body:block)*) => {$(
         $(#[$meta])*
         fn $name($setup: &$crate::setup::Setup) -> graph_runtime::Result<()> {
             $body;
@@ -55,10 +60,13 @@ macro_rules! everywhere {
             #[test]
             #[ignore = "needs a GPU"]
             fn gpu() -> Result<()> {
-                Setup::each(&Device::first_gpu()?, super::$name)
+                $run(|| Setup::each(&Device::first_gpu()?, super::$name))
             }
         }
     )*};
+    ($($tests:tt)*) => {
+        everywhere!(@|test: fn() -> _| test(); $($tests)*);
+    };
 }
 
 /// Asserts that a result is an error of a kind that matches the pattern, and gives the error.

@@ -12,7 +12,7 @@ use crate::error::Site;
 ///
 /// There is no way to make one: such a function is called only from within a graph.
 #[derive(Debug)]
-pub struct InGraph(pub(super) ());
+pub struct InGraph(pub(crate) ());
 
 /// Marks what can be called outside `unsafe`.
 #[derive(Debug)]

@@ -82,12 +82,17 @@ impl<P: KernelParams, S> Callable for Kernel<P, S> {
         caller.builder.edit_at(caller.site, |state| {
             let mut args = Vec::new();
             params.lower(state, &mut args)?;
-            let def = &self.def;
-            let key = (Arc::as_ptr(&def.source), std::ptr::from_ref(def.declaration));
-            let kernels = &mut state.plan.kernels;
-            let id = *state.kernels.entry(key).or_insert_with(|| kernels.push(Arc::clone(def)));
-            state.work(Op::Kernel(id), args)
+            state.launch(&self.def, args)
         });
+    }
+}
+
+impl State {
+    pub(crate) fn launch(&mut self, def: &Arc<KernelDef>, args: Vec<Arg>) -> Result<(), ErrorKind> {
+        let key = (Arc::as_ptr(&def.source), std::ptr::from_ref(def.declaration));
+        let kernels = &mut self.plan.kernels;
+        let id = *self.kernels.entry(key).or_insert_with(|| kernels.push(Arc::clone(def)));
+        self.work(Op::Kernel(id), args)
     }
 }
 

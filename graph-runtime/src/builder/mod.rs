@@ -47,11 +47,16 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::panic::Location;
 
+#[cfg(any(feature = "blas", feature = "sparse"))]
+pub(crate) use args::Convert;
 pub use args::{Arg, Host, Passed, ScalarArg};
 pub use buffers::{End, RangeBound, Sliceable, Swappable};
+pub(crate) use call::SafeToCall;
 pub use call::{Call, Callable, Fragment, InGraph, Safe, Unsafe};
 pub use control::Cases;
 pub use handles::{Cell, CellMut, Label, Slice, SliceMut, Uniform, Val, Var};
+#[cfg(feature = "sparse")]
+pub(crate) use inputs::Capture;
 pub use inputs::{Capturable, Inputs};
 pub use kernels::{Kernel, Module, Unbound};
 pub use loops::{Hints, Loop};
@@ -60,6 +65,8 @@ pub(crate) use state::{Description, State, Watch};
 pub use values::{Outputs, Values};
 
 pub use crate::kernel::Extent;
+#[cfg(any(feature = "blas", feature = "sparse"))]
+pub use crate::library::{Coefficient, CoefficientArg};
 
 use crate::error::{Error, ErrorKind, Site};
 use crate::plan::{Instr, Word};

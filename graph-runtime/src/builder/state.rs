@@ -64,6 +64,8 @@ pub(crate) struct State {
     pub(crate) recordings: Table<RecordingId, Box<dyn Recording>>,
     /// The user's line that is being built.
     pub(crate) site: Site,
+    #[cfg(any(feature = "blas", feature = "sparse"))]
+    pub(crate) libraries: crate::library::Libraries,
     pub(super) error: Option<Error>,
     pub(super) held: Vec<(BufferId, Held)>,
     pub(super) values: Table<ValueId, Arg>,
@@ -91,6 +93,8 @@ impl State {
             plan: Plan::default(),
             recordings: Table::default(),
             site,
+            #[cfg(any(feature = "blas", feature = "sparse"))]
+            libraries: crate::library::Libraries::default(),
             error: None,
             held: Vec::new(),
             values: Table::default(),
@@ -253,6 +257,18 @@ impl State {
         let id = self.plan.works.push(work);
         self.push(Stmt::Work(id));
         Ok(())
+    }
+
+    /// Appends work that `recording` describes, and that errors and listings call `name`.
+    pub(crate) fn record(
+        &mut self,
+        name: &'static str,
+        recording: impl Recording + 'static,
+        args: Vec<Arg>,
+    ) -> Result<(), ErrorKind> {
+        self.plan.recordings.push(name);
+        let id = self.recordings.push(Box::new(recording));
+        self.work(Op::Recorded(id), args)
     }
 
     fn forbid_aliasing(&mut self, work: &Work) -> Result<(), ErrorKind> {

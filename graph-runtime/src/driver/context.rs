@@ -1,8 +1,9 @@
 //! A CUDA context, with what its device and driver allow and the kernels loaded into it.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
@@ -72,6 +73,7 @@ type Modules = BTreeMap<ModuleKey, (Weak<Source>, Arc<Module>)>;
 
 pub(crate) struct Context {
     modules: Mutex<Modules>,
+    spare_handles: Mutex<Vec<Box<dyn Any + Send>>>,
     pub(crate) cudarc: Arc<CudaContext>,
     pub(crate) name: String,
     pub(crate) driver: Version,
@@ -145,7 +147,15 @@ impl Context {
             shared_bytes: read(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
         };
         let name = cudarc.name().map_err(Failure::during("cuDeviceGetName"))?;
-        Ok(Self { modules: Mutex::default(), cudarc, name, driver, capability, limits })
+        Ok(Self {
+            modules: Mutex::default(),
+            spare_handles: Mutex::default(),
+            cudarc,
+            name,
+            driver,
+            capability,
+            limits,
+        })
     }
 
     pub(crate) fn is(&self, other: &CudaContext) -> bool {
@@ -155,6 +165,11 @@ impl Context {
     /// Makes it current, and brings out any error that cudarc has parked in it.
     pub(crate) fn bind(&self) -> Outcome {
         self.cudarc.bind_to_thread().map_err(Failure::during("an earlier call in this context"))
+    }
+
+    /// The library handles that no graph has at the moment.
+    pub(crate) fn spare_handles(&self) -> MutexGuard<'_, Vec<Box<dyn Any + Send>>> {
+        self.spare_handles.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn free_bytes(&self) -> Outcome<usize> {

@@ -7,7 +7,7 @@ use cudarc::driver::sys;
 
 use super::launch::node_params;
 use super::module::parameter_sizes;
-use super::{Executable, Graph, NodeHandle, Outcome, call};
+use super::{Body, Executable, Graph, NodeHandle, Outcome, call};
 use crate::error::ErrorKind;
 use crate::kernel::Shape;
 
@@ -90,17 +90,8 @@ impl Graph {
         self.raw
     }
 
-    /// Its own nodes, without those in bodies and children.
     pub(crate) fn nodes(&self) -> Outcome<Vec<NodeHandle>> {
-        let mut count = 0;
-        // SAFETY: the graph is alive, and with no array the driver only counts.
-        unsafe { call!(cuGraphGetNodes(self.raw, ptr::null_mut(), &raw mut count)) }?;
-        let mut nodes = vec![ptr::null_mut(); count];
-        if count > 0 {
-            // SAFETY: the array has `count` entries.
-            unsafe { call!(cuGraphGetNodes(self.raw, nodes.as_mut_ptr(), &raw mut count)) }?;
-        }
-        Ok(nodes.into_iter().map(NodeHandle).collect())
+        self.body().nodes()
     }
 
     /// Each edge's two ends. The driver must be of [`Version::EDGE_DATA`](super::Version).
@@ -119,6 +110,21 @@ impl Graph {
             unsafe { call!(cuGraphGetEdges_v2(self.raw, from, to, data, &raw mut count)) }?;
         }
         Ok(from.into_iter().map(NodeHandle).zip(to.into_iter().map(NodeHandle)).collect())
+    }
+}
+
+impl Body<'_> {
+    /// Its own nodes, without those in bodies and children.
+    pub(super) fn nodes(self) -> Outcome<Vec<NodeHandle>> {
+        let mut count = 0;
+        // SAFETY: the graph is alive, and with no array the driver only counts.
+        unsafe { call!(cuGraphGetNodes(self.raw, ptr::null_mut(), &raw mut count)) }?;
+        let mut nodes = vec![ptr::null_mut(); count];
+        if count > 0 {
+            // SAFETY: the array has `count` entries.
+            unsafe { call!(cuGraphGetNodes(self.raw, nodes.as_mut_ptr(), &raw mut count)) }?;
+        }
+        Ok(nodes.into_iter().map(NodeHandle).collect())
     }
 }
 

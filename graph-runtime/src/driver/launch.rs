@@ -7,7 +7,7 @@ use std::ptr;
 use cudarc::driver::sys;
 
 use super::{Function, Outcome, Stream, call};
-use crate::kernel::Shape;
+use crate::kernel::{Datum, Shape};
 use crate::scalar::Blob;
 
 /// A kernel's arguments. It is refilled for each launch, and stops allocating once it has grown.
@@ -32,6 +32,14 @@ impl Params {
 
     pub(crate) fn push_word(&mut self, word: u64) {
         self.push(Blob::bytes_of(&word));
+    }
+
+    pub(crate) fn push_datum(&mut self, datum: &Datum) {
+        match datum {
+            Datum::Value(blob) => self.push(blob.bytes()),
+            Datum::Memory { address, .. } => self.push_word(*address),
+            Datum::Pending => unreachable!("only the builder has pending arguments"),
+        }
     }
 
     /// A pointer to each argument, valid until the next change.
@@ -89,6 +97,14 @@ impl Launch<'_> {
     ///
     /// The arguments must be what the kernel needs, and stay valid until it has been waited for.
     pub(crate) unsafe fn enqueue(self, stream: &Stream) -> Outcome {
+        // SAFETY: the caller vouches for the arguments, and the stream is alive.
+        unsafe { self.enqueue_on(stream.raw()) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`enqueue`](Self::enqueue), and the stream must be alive.
+    pub(super) unsafe fn enqueue_on(self, stream: sys::CUstream) -> Outcome {
         let Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes } = self.shape;
         let (function, params) = (self.function.raw, self.params.pointers());
         // SAFETY: the caller vouches for the arguments, which the driver copies during the call.
@@ -102,7 +118,7 @@ impl Launch<'_> {
                 by,
                 bz,
                 shared_bytes,
-                stream.raw(),
+                stream,
                 params,
                 ptr::null_mut()
             ))

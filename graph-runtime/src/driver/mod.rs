@@ -1,9 +1,17 @@
 //! Every call to the CUDA driver and to NVRTC, behind one owning type per handle.
 
+mod admission;
+mod capture;
 mod context;
+#[cfg(feature = "blas")]
+pub(crate) mod cublas;
+#[cfg(feature = "sparse")]
+pub(crate) mod cusparse;
 mod graph;
 mod inspect;
 mod launch;
+#[cfg(any(feature = "blas", feature = "sparse"))]
+mod lease;
 mod live;
 mod memory;
 mod module;
@@ -13,12 +21,15 @@ mod stream;
 
 use cudarc::driver::sys::CUresult;
 
+pub(crate) use capture::{Lane, capture};
 pub(crate) use context::{Context, Version};
 pub(crate) use graph::{
     Body, ConditionHandle, Dependency, Executable, Graph, NodeHandle, NodeSpec,
 };
 pub use inspect::{KernelParams, NodeKind};
 pub(crate) use launch::{Launch, Params};
+#[cfg(any(feature = "blas", feature = "sparse"))]
+pub(crate) use lease::{Handle, Lease};
 pub use live::Live;
 pub(crate) use live::{Counted, Counter};
 pub(crate) use memory::{DeviceMemory, PinnedMemory};

@@ -106,7 +106,7 @@ impl Stream {
 }
 
 pub(crate) struct Event {
-    raw: sys::CUevent,
+    pub(super) raw: sys::CUevent,
     context: Arc<CudaContext>,
 }
 

@@ -221,7 +221,7 @@ impl Memory {
     }
 }
 
-/// Slices of cudarc's whose drop had to wait, as it would have ended up in an open capture.
+/// Slices of cudarc's, and contexts, whose drop had to wait, as it would have harmed an open capture.
 static PUT_OFF: Mutex<Vec<OnStream>> = Mutex::new(Vec::new());
 
 type OnStream = (Arc<Stream>, Box<dyn Send>);
@@ -230,6 +230,9 @@ impl Drop for Memory {
     fn drop(&mut self) {
         let Some(stream) = self.device.gpu() else { return };
         let slices = self.held.drain(..).filter_map(|(_, held)| held.into_stream_ordered());
+        // If the context went with this graph, to destroy its library handles would synchronize it.
+        let has_handles = !stream.context.spare_handles().is_empty();
+        let slices = slices.chain(has_handles.then(|| Box::new(Arc::clone(&stream.context)) as _));
         let slices: Vec<_> = slices.map(|slice| (Arc::clone(stream), slice)).collect();
         let mut put_off = PUT_OFF.lock().unwrap_or_else(PoisonError::into_inner);
         put_off.extend(slices);

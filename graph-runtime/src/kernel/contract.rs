@@ -19,6 +19,14 @@ impl Shape {
         Self { grid: [blocks, 1, 1], block: [threads, 1, 1], shared_bytes: 0 }
     }
 
+    /// For a kernel that strides, a grid that fills a large GPU once is enough for any `threads`.
+    pub(crate) fn striding(threads: usize) -> Self {
+        Self::linear(
+            u32::try_from(threads.div_ceil(256)).map_or(1024, |blocks| blocks.min(1024)),
+            256,
+        )
+    }
+
     pub(crate) fn blocks(&self) -> u64 {
         self.grid.iter().fold(1, |product, &side| product.saturating_mul(side.into()))
     }

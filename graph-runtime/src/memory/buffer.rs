@@ -62,6 +62,11 @@ impl<T: Element> Buffer<T> {
         Ok(Self { memory, len, device: device.clone(), elements: PhantomData })
     }
 
+    #[cfg(feature = "sparse")]
+    pub(crate) fn address(&self) -> u64 {
+        self.memory.address
+    }
+
     /// The number of elements.
     #[must_use]
     pub fn len(&self) -> usize {

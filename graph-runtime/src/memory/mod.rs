@@ -13,6 +13,7 @@ pub(crate) use allocation::{Allocation, byte_count, host_pointer};
 pub use buffer::Buffer;
 pub(crate) use held::Held;
 pub use pinned::Pinned;
+pub(crate) use view::within;
 pub use view::{View, ViewMut};
 
 use crate::Device;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 use std::panic::Location;
 
 use super::{DeviceBuffer, DeviceBufferMut, Locate, LocateMut, host_pointer};
@@ -21,6 +21,24 @@ pub struct View<'v, T> {
 
 /// A buffer or part of one, borrowed to be written.
 pub struct ViewMut<'v, T>(View<'v, T>, PhantomData<&'v mut [T]>);
+
+/// The positions that `range` stands for in `name`, which has `len` elements.
+pub(crate) fn within(
+    range: &impl RangeBounds<usize>,
+    name: &str,
+    len: usize,
+) -> Result<Range<usize>, ErrorKind> {
+    let edge = |bound: Bound<&usize>, past: bool, unbounded: usize| match bound {
+        Bound::Included(&at) => at as i128 + i128::from(past),
+        Bound::Excluded(&at) => at as i128 + i128::from(!past),
+        Bound::Unbounded => unbounded as i128,
+    };
+    let (start, end) = (edge(range.start_bound(), false, 0), edge(range.end_bound(), true, len));
+    match (usize::try_from(start), usize::try_from(end)) {
+        (Ok(start), Ok(end)) if start <= end && end <= len => Ok(start..end),
+        _ => Err(ErrorKind::Range { name: name.to_owned(), start, end, len }),
+    }
+}
 
 impl<'v, T: Element> View<'v, T> {
     /// # Safety
@@ -49,22 +67,9 @@ impl<'v, T: Element> View<'v, T> {
     /// [`ErrorKind::Range`] if it is out of bounds.
     #[track_caller]
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
-        let edge = |bound: Bound<&usize>, past: bool, unbounded: usize| match bound {
-            Bound::Included(&at) => at as i128 + i128::from(past),
-            Bound::Excluded(&at) => at as i128 + i128::from(!past),
-            Bound::Unbounded => unbounded as i128,
-        };
-        let (start, end) =
-            (edge(range.start_bound(), false, 0), edge(range.end_bound(), true, self.len));
-        match (usize::try_from(start), usize::try_from(end)) {
-            (Ok(start), Ok(end)) if start <= end && end <= self.len => Ok(Self {
-                address: self.address + (start * size_of::<T>()) as u64,
-                len: end - start,
-                ..self
-            }),
-            _ => Err(ErrorKind::Range { name: NAME.to_owned(), start, end, len: self.len }
-                .at(Location::caller())),
-        }
+        let range = within(&range, NAME, self.len).at(Location::caller())?;
+        let address = self.address + (range.start * size_of::<T>()) as u64;
+        Ok(Self { address, len: range.len(), ..self })
     }
 
     /// Copies the elements into a new vector.

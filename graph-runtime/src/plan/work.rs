@@ -165,16 +165,11 @@ impl Work {
         }
     }
 
-    /// A built-in's kernel strides, so a grid that fills a large GPU once is enough for any `len`.
     pub(crate) fn built_in_shape(&self, plan: &Plan, len: usize) -> Shape {
-        let threads = match self.element(plan) {
+        Shape::striding(match self.element(plan) {
             Some(element) if self.op != Op::Fill => (len * element.size).div_ceil(16),
             _ => len,
-        };
-        Shape::linear(
-            u32::try_from(threads.div_ceil(256)).map_or(1024, |blocks| blocks.min(1024)),
-            256,
-        )
+        })
     }
 
     /// The positions of the arguments whose address is read from a cell, with that cell.

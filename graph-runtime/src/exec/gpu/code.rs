@@ -34,11 +34,15 @@ impl Entry {
                 BuiltIn::Fill { size: element.size, unit: element.align.min(8), by_value }
             }
         };
+        Some(Self::built_in(built_in))
+    }
+
+    fn built_in(built_in: BuiltIn) -> Self {
         let mut sources = BUILT_INS.lock().unwrap_or_else(PoisonError::into_inner);
         let source = sources
             .entry(built_in)
             .or_insert_with(|| Source::new(built_in.entry(), Code::ptx(&built_in.ptx())));
-        Some(Self { source: Arc::clone(source), name: built_in.entry() })
+        Self { source: Arc::clone(source), name: built_in.entry() }
     }
 
     fn declared(def: &KernelDef) -> Self {
@@ -102,8 +106,12 @@ impl Entry {
     }
 }
 
+pub(crate) fn load_built_in(context: &Context, built_in: BuiltIn) -> Result<Function, ErrorKind> {
+    Entry::built_in(built_in).function(context, &Splice::default())
+}
+
 /// Loads a declared kernel as it is, and holds its declaration to what the driver says of it.
-fn load(context: &Context, def: &KernelDef) -> Result<Function, ErrorKind> {
+pub(crate) fn load(context: &Context, def: &KernelDef) -> Result<Function, ErrorKind> {
     let function = Entry::declared(def).function(context, &Splice::default())?;
     if context.driver < Version::PARAMETER_INFO {
         tracing::warn!(kernel = def.name(), "this driver is too old to check the declaration");

@@ -107,13 +107,7 @@ impl Launches {
             }
             NodeKind::Work { id, guard } => {
                 let (work, bound) = (&plan.works[id], &program.bindings.works[id].value);
-                for datum in &bound.args {
-                    match datum {
-                        Datum::Value(blob) => params.push(blob.bytes()),
-                        Datum::Memory { address, .. } => params.push_word(*address),
-                        Datum::Pending => unreachable!("only the builder has pending arguments"),
-                    }
-                }
+                bound.args.iter().for_each(|datum| params.push_datum(datum));
                 if let (Some(element), Some(Datum::Memory { len, .. })) =
                     (work.element(plan), bound.args.first())
                 {

@@ -7,7 +7,7 @@ mod launches;
 mod stepwise;
 
 pub(crate) use adopted::{Adopted, Foreign};
-pub(crate) use code::GpuTarget;
+pub(crate) use code::{GpuTarget, load, load_built_in};
 pub(crate) use graph::CudaGraph;
 pub(crate) use stepwise::Stepwise;
 

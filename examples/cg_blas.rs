@@ -1,0 +1,83 @@
+//! The solver of the `cg` example with no kernel of its own: each step is cuBLAS's or cuSPARSE's.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use graph_runtime::sparse::{self, Matrix};
+use graph_runtime::{Device, blas, graph};
+use graph_workspace::cli::{self, Input, Options, report};
+use graph_workspace::system::{Stop, System, TOLERANCE};
+
+/// Solves A x = b, for b all ones, by Jacobi-preconditioned conjugate gradients.
+#[derive(Parser)]
+#[command(name = "cg_blas")]
+struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    options: Options,
+    /// When to give up [default: 10 per row, and at least 1000]
+    #[arg(long, value_name = "N")]
+    max_iterations: Option<u32>,
+}
+
+fn main() -> ExitCode {
+    cli::exit(run(&Arguments::parse()))
+}
+
+fn run(arguments: &Arguments) -> Result<()> {
+    let system = System::new(arguments.input.matrix()?)?;
+    let limit = arguments.max_iterations.unwrap_or_else(|| system.iteration_limit());
+    let (csr, n) = (system.matrix(), system.matrix().rows());
+
+    let device = arguments.options.device()?;
+    let matrix = Matrix::from_csr(&device, n, csr.offsets(), csr.indices(), csr.values())?;
+    let preconditioner = diagonal(&device, system.inverse_diagonal())?;
+    let b = device.upload(&system.right_hand_side())?;
+    let mut x = device.zeros::<f64>(n)?;
+
+    let mut solve = graph!(|| {
+        let mut r = [0.0; n];
+        let mut z = [0.0; n];
+        let mut p = [0.0; n];
+        let mut ap = [0.0; n];
+        fill(&mut x, 0.0);
+        copy(&mut r, &b);
+        sparse::spmv(1.0, &preconditioner, &r, 0.0, &mut p);
+        let mut rz = blas::dot(&r, &p);
+        let scale: f64 = blas::nrm2(&b);
+
+        let mut residual = if scale == 0.0 { 0.0 } else { 1.0 };
+        let (mut iterations, mut curvature) = (0u32, 1.0f64);
+        while residual > TOLERANCE && iterations < limit {
+            sparse::spmv(1.0, &matrix, &p, 0.0, &mut ap);
+            curvature = blas::dot(&p, &ap);
+            if curvature <= 0.0 || curvature.is_nan() {
+                break;
+            }
+            let (alpha, last_rz) = (rz / curvature, rz);
+            blas::axpy(alpha, &p, &mut x);
+            blas::axpy(-alpha, &ap, &mut r);
+            sparse::spmv(1.0, &preconditioner, &r, 0.0, &mut z);
+            rz = blas::dot(&r, &z);
+            residual = blas::nrm2(&r) / scale;
+            blas::scal(rz / last_rz, &mut p);
+            blas::axpy(1.0, &z, &mut p);
+            iterations += 1;
+        }
+        (iterations, residual, curvature)
+    })
+    .build(&device)?;
+
+    let ((iterations, residual, curvature), time) = arguments.options.time(|| solve.run())?;
+    solve.close()?;
+
+    system.conclude(Stop { iterations, residual, curvature }, &x.to_vec()?)?;
+    Ok(report("time", time)?)
+}
+
+fn diagonal(device: &Device, values: &[f64]) -> Result<Matrix<f64>> {
+    let offsets: Vec<_> = (0..=u32::try_from(values.len())?).collect();
+    Ok(Matrix::from_csr(device, values.len(), &offsets, &offsets[..values.len()], values)?)
+}

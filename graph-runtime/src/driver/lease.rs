@@ -1,0 +1,59 @@
+//! Library handles, which a graph has to itself while it lives and then leaves to the next.
+//!
+//! To destroy a handle synchronizes the context, which would invalidate every open capture. So
+//! handles go only with the context, as modules do. That also spares later builds their creation.
+
+use std::any::Any;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::Context;
+use super::release::beside_captures;
+use crate::error::ErrorKind;
+
+pub(crate) trait Handle: Any + Send + Sized {
+    /// The context must be current.
+    fn create(context: &Context) -> Result<Self, ErrorKind>;
+}
+
+/// A graph's handle of one library, taken when it is first needed.
+pub(crate) struct Lease<H: Handle>(Mutex<Option<(Box<H>, Arc<Context>)>>);
+
+impl<H: Handle> Lease<H> {
+    pub(crate) fn with<T>(
+        &self,
+        context: &Arc<Context>,
+        calls: impl FnOnce(&mut H) -> Result<T, ErrorKind>,
+    ) -> Result<T, ErrorKind> {
+        context.bind()?;
+        let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (handle, _) = match &mut *held {
+            Some(held) => held,
+            None => held.insert((Self::take(context)?, Arc::clone(context))),
+        };
+        calls(handle)
+    }
+
+    fn take(context: &Context) -> Result<Box<H>, ErrorKind> {
+        let spare = context.spare_handles().extract_if(.., |spare| spare.is::<H>()).next();
+        match spare.and_then(|spare| spare.downcast().ok()) {
+            Some(handle) => Ok(handle),
+            None => beside_captures(|| H::create(context)).map(Box::new),
+        }
+    }
+}
+
+impl<H: Handle> Default for Lease<H> {
+    fn default() -> Self {
+        Self(Mutex::new(None))
+    }
+}
+
+impl<H: Handle> Drop for Lease<H> {
+    fn drop(&mut self) {
+        if let Some((handle, context)) =
+            self.0.get_mut().unwrap_or_else(PoisonError::into_inner).take()
+        {
+            context.spare_handles().push(handle);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! What the calls of cuBLAS and cuSPARSE share.
+
+mod coefficient;
+pub(crate) mod host;
+mod rescale;
+
+use std::sync::Arc;
+
+pub use coefficient::{Coefficient, CoefficientArg};
+
+use crate::Device;
+use crate::builder::{Fragment, State, Values};
+use crate::driver::{self, Graph, Lane, Stream};
+use crate::error::ErrorKind;
+use crate::kernel::Datum;
+use crate::memory::Allocation;
+pub(crate) use crate::memory::host_pointer as pointer;
+use crate::plan::{Check, Known, Place};
+use crate::scalar::{ElementType, Float};
+
+/// What the library calls of one graph share.
+#[derive(Default)]
+pub(crate) struct Libraries {
+    #[cfg(feature = "blas")]
+    pub(crate) cublas: Arc<driver::Lease<driver::cublas::Cublas>>,
+    #[cfg(feature = "sparse")]
+    pub(crate) cusparse: Arc<driver::Lease<driver::cusparse::Cusparse>>,
+    /// The structure that goes with each buffer that is a sparse matrix's values.
+    #[cfg(feature = "sparse")]
+    pub(crate) structures:
+        std::collections::BTreeMap<crate::plan::BufferId, Arc<crate::sparse::Structure>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Precision {
+    Single,
+    Double,
+}
+
+impl Precision {
+    pub(crate) fn of<T: Float>() -> Self {
+        if ElementType::of::<T>().is::<f32>() { Self::Single } else { Self::Double }
+    }
+
+    #[cfg(feature = "blas")]
+    pub(crate) fn size(self) -> usize {
+        match self {
+            Self::Single => size_of::<f32>(),
+            Self::Double => size_of::<f64>(),
+        }
+    }
+}
+
+impl<P, R: Values> Fragment<'static, P, R> {
+    /// A library item, whose errors point at the line that calls it.
+    pub(crate) fn of_library(
+        append: impl Fn(&mut State, P) -> Result<R, ErrorKind> + 'static,
+    ) -> Self {
+        Self::at_call_site(move |builder, site, params| {
+            builder.edit_at(site, |state| append(state, params)).unwrap_or_else(R::void)
+        })
+    }
+}
+
+/// Memory for one call to work in. No two calls share any, so they can run side by side.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    /// The largest is last. An earlier recording may still use the others.
+    blocks: Vec<Allocation>,
+    bytes: usize,
+}
+
+impl Workspace {
+    /// The address of at least this many bytes, aligned to 256.
+    pub(crate) fn reserve(&mut self, stream: &Arc<Stream>, bytes: usize) -> Result<u64, ErrorKind> {
+        if let Some(block) = self.blocks.last().filter(|_| bytes <= self.bytes) {
+            return Ok(block.address);
+        }
+        let (device, bytes) = (Device::on(stream), bytes.max(1));
+        let block =
+            Allocation::new(&device, "a library's workspace", bytes, ElementType::of::<u8>())?;
+        let address = block.address;
+        self.blocks.push(block);
+        self.bytes = bytes;
+        Ok(address)
+    }
+}
+
+/// Captures a call, which may find that it has nothing to do.
+pub(crate) fn capture(
+    stream: &Stream,
+    call: impl FnMut(Lane<'_>) -> Result<(), ErrorKind>,
+) -> Result<Graph, ErrorKind> {
+    driver::capture(&stream.context, call)?.map_or_else(|| Ok(Graph::idle(&stream.context)?), Ok)
+}
+
+/// The address of each of a call's `N` arguments.
+pub(crate) fn addresses<const N: usize>(args: &[Datum]) -> [u64; N] {
+    std::array::from_fn(|position| match args[position] {
+        Datum::Memory { address, .. } => address,
+        _ => unreachable!("a library takes each argument by address"),
+    })
+}
+
+/// `count` as the libraries take it.
+pub(crate) fn dimension(count: usize) -> Result<i32, ErrorKind> {
+    i32::try_from(count).map_err(|_| {
+        ErrorKind::invalid(format!("a library counts up to {}, and this needs {count}", i32::MAX))
+    })
+}
+
+impl State {
+    /// Makes it an error that names its buffer if `place` does not have `expected` elements.
+    pub(crate) fn require_count(&mut self, place: Place, expected: Known) -> Result<(), ErrorKind> {
+        let name = self.plan.buffers[place.buffer].name.clone();
+        self.require(Check::Length { name, expected, found: place.len })
+    }
+}
