@@ -38,7 +38,7 @@ struct Tally {
 
 impl Tally {
     fn new(on: &Setup) -> Result<Self> {
-        let (totals, fixed) = (on.device.zeros::<u32>(2)?, on.device.upload(&[100u32])?);
+        let (mut totals, fixed) = (on.device.zeros::<u32>(2)?, on.device.upload(&[100u32])?);
         let graph = on.build(graph!(move |x: &[u32; 3], at: u32| {
             sum(3, &x, &mut totals[at]);
             totals[at] + fixed[0]

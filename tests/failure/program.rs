@@ -10,7 +10,7 @@ unsafe extern "cuda" {
 
 /// Its kernel on `x` is switched off while `n` is zero.
 pub(crate) fn varied(
-    owned: impl DeviceBufferMut<Element = u32> + 'static,
+    mut owned: impl DeviceBufferMut<Element = u32> + 'static,
 ) -> Definition<'static, (SliceMut<u32>, u32), u32> {
     graph!(move |x: &mut [u32; 4], n: u32| {
         let mut scratch = [0u32; 4];

@@ -22,7 +22,7 @@ fn add_on_host(_: u32, amount: u32, x: &mut [u32]) {
 pub(crate) type Counter = Graph<'static, (u32,), u32>;
 
 pub(crate) fn define(device: &Device, n: u32) -> Result<Definition<'static, (u32,), u32>> {
-    let owned = device.zeros::<u32>(n as usize)?;
+    let mut owned = device.zeros::<u32>(n as usize)?;
     Ok(graph!(move |trips: u32| {
         let mut scratch = [0u32; n];
         fill(&mut owned, 0);

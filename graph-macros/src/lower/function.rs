@@ -110,8 +110,12 @@ impl Lowering<'_> {
             let measured = build("extent", at, handle);
             quote_spanned!(site=> let #extent = #measured;)
         });
-        let import = (!is_moved).then(|| self.runtime.private("Reborrow", at)).into_iter();
-        quote_spanned!(site=> let #handle = { #(use #import as _;)* #held }; #(#extent)*)
+        // A move asks for no `mut`, but a closure that wrote to the buffer would.
+        let needs_mut = is_moved && *access == Access::Write && matches!(region, Region::Graph);
+        let probe = needs_mut.then(|| reborrow(place, "__reborrow_mut")).into_iter();
+        let import =
+            (!is_moved || needs_mut).then(|| self.runtime.private("Reborrow", at)).into_iter();
+        quote_spanned!(site=> let #handle = { #(use #import as _;)* #(#probe;)* #held }; #(#extent)*)
     }
 }
 

@@ -99,7 +99,7 @@ pub fn compose(device: &Device, n: u32) -> Result<()> {
 /// # Errors
 ///
 /// If the graph cannot be built.
-pub fn branch(device: &Device, counts: Buffer<i64>) -> Result<()> {
+pub fn branch(device: &Device, mut counts: Buffer<i64>) -> Result<()> {
     graph!(move |mut k: i64, flag: bool| -> i64 {
         let (mut low, mut high): (i64, i64) = (-1, 3_000_000_000 as i64);
         let sign;
