@@ -4,20 +4,40 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::{Context, Poll, Waker};
 
-use graph_runtime::cudarc::driver::sys::CUresult;
+use graph_runtime::cudarc::driver::{CudaSlice, sys::CUresult};
 use graph_runtime::{Device, Error, ErrorKind, Executor, Live, Passes, Result};
 use test_driver::{Fault, Report};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{self, Layer, SubscriberExt};
 
 use crate::harness::{assert_in_order, calls_of, driver, with_test_driver};
-use crate::program::varied;
+use crate::program::{Program, recorded, varied};
 
+/// A graph, and how it is run.
 #[derive(Clone, Copy, Debug)]
 enum Way {
-    Graph(Passes),
-    Stepwise,
+    Varied(Executor, Passes),
+    Recorded(Executor),
     Profiled,
+}
+
+const WAYS: [Way; 6] = [
+    Way::Varied(Executor::Graph, Passes::ALL),
+    Way::Varied(Executor::Graph, Passes::NONE),
+    Way::Varied(Executor::Stepwise, Passes::NONE),
+    Way::Recorded(Executor::Graph),
+    Way::Recorded(Executor::Stepwise),
+    Way::Profiled,
+];
+
+impl Way {
+    fn define(self, owned: CudaSlice<u32>) -> Program {
+        match self {
+            Self::Varied(executor, passes) => varied(owned).executor(executor).passes(passes),
+            Self::Recorded(executor) => recorded(owned).executor(executor),
+            Self::Profiled => recorded(owned).profiled(),
+        }
+    }
 }
 
 /// The errors of one life.
@@ -50,13 +70,7 @@ fn life(way: Way, errors: &mut Errors) -> Result<()> {
     let stream = device.stream().unwrap();
     let mut graph = errors.retry(|| {
         let owned = unharmed(|| stream.alloc_zeros::<u32>(4));
-        let definition = varied(owned.expect("an error was left parked in the context"));
-        match way {
-            Way::Graph(passes) => definition.executor(Executor::Graph).passes(passes),
-            Way::Stepwise => definition.executor(Executor::Stepwise).passes(Passes::NONE),
-            Way::Profiled => definition.profiled().passes(Passes::NONE),
-        }
-        .build(&device)
+        way.define(owned.expect("an error was left parked in the context")).build(&device)
     })?;
 
     // Each buffer is freed before the next comes, so a node that missed an update is a violation.
@@ -143,9 +157,6 @@ fn is_the_end_of_cudarcs(calls: &[&str]) -> bool {
     let call = calls.iter().find(|&&call| call != "cuCtxGetCurrent");
     matches!(call, Some(&("cuStreamDestroy_v2" | "cuDevicePrimaryCtxRelease_v2")))
 }
-
-const WAYS: [Way; 4] =
-    [Way::Graph(Passes::ALL), Way::Graph(Passes::NONE), Way::Stepwise, Way::Profiled];
 
 #[test]
 fn a_call_that_fails_is_reported_and_all_goes_on() {

@@ -1,4 +1,4 @@
-//! A graph with one of each kind of node and of memory.
+//! The graphs that the driver is watched with.
 
 use graph_runtime::{Definition, DeviceBufferMut, SliceMut, graph, kernels};
 
@@ -8,10 +8,10 @@ unsafe extern "cuda" {
     pub(crate) safe fn add(n: u32, amount: u32, x: &mut [u32; n]);
 }
 
-/// Its kernel on `x` is switched off while `n` is zero.
-pub(crate) fn varied(
-    mut owned: impl DeviceBufferMut<Element = u32> + 'static,
-) -> Definition<'static, (SliceMut<u32>, u32), u32> {
+pub(crate) type Program = Definition<'static, (SliceMut<u32>, u32), u32>;
+
+/// Has a loop, both kinds of branch, and each kind of memory. Its kernel on `x` is switched off while `n` is zero.
+pub(crate) fn varied(mut owned: impl DeviceBufferMut<Element = u32> + 'static) -> Program {
     graph!(move |x: &mut [u32; 4], n: u32| {
         let mut scratch = [0u32; 4];
         add(n, 1, &mut x);
@@ -30,5 +30,18 @@ pub(crate) fn varied(
             _ => add(4, 4, &mut x),
         }
         x[2]
+    })
+}
+
+/// Has a capture block, which is recorded again for each new `x`.
+pub(crate) fn recorded(mut owned: impl DeviceBufferMut<Element = u32> + 'static) -> Program {
+    graph!(move |x: &mut [u32; 4], n: u32| {
+        // SAFETY: the block reaches only what it lists.
+        unsafe {
+            capture(&mut x, &mut owned, |recorder, x, owned| {
+                recorder.fork(|recorder| recorder.fill(x, 7), |recorder| recorder.fill(owned, 8))
+            });
+        }
+        x[0] + n
     })
 }

@@ -76,7 +76,8 @@ impl<Params, Output> Graph<'_, Params, Output> {
     /// Runs the graph with a tuple of arguments, and waits for it. `run` takes them one by one.
     ///
     /// On a GPU this is one launch and one wait, and allocates nothing. Arguments that differ from
-    /// the last run's are set in place.
+    /// the last run's are set in place. Only a library call or a capture block that takes one of them
+    /// costs more, as it is recorded again.
     ///
     /// # Errors
     ///
