@@ -13,7 +13,10 @@ use crate::scalar::{BinaryOp, Const, Element, ElementType, Integer, Scalar, Type
     message = "`{Self}` is not a buffer",
     label = "a buffer is needed here"
 )]
-pub trait Sliceable<T>: PlaceHandle + Copy {}
+pub trait Sliceable<T>: PlaceHandle + Holds<T> + Copy {}
+
+/// Seals `T` too, or other crates could implement [`Sliceable`] for an element type of their own.
+pub(crate) trait Holds<T> {}
 
 pub(crate) trait PlaceHandle: Sized {
     fn place(self, state: &State) -> Result<Place, ErrorKind>;
@@ -24,6 +27,7 @@ pub(crate) trait PlaceHandle: Sized {
 macro_rules! sliceable {
     ($($name:ident)*) => {$(
         impl<T> Sliceable<T> for $name<T> {}
+        impl<T> Holds<T> for $name<T> {}
 
         impl<T> PlaceHandle for $name<T> {
             fn place(self, state: &State) -> Result<Place, ErrorKind> {
