@@ -267,7 +267,21 @@ impl State {
             [start, end].map(|bound| count(Expr::Unary(UnaryOp::Cast(Type::U64), bound)));
         let end = count(Expr::Binary(BinaryOp::Add, end, Known::count(inclusive.into())));
         let len = count(Expr::Binary(BinaryOp::Sub, end, first));
-        Ok(Place { start: count(Expr::Binary(BinaryOp::Add, place.start, first)), len, ..place })
+        let start = count(Expr::Binary(BinaryOp::Add, place.start, first));
+        Ok(self.defer_if_outside(Place { start, len, ..place }))
+    }
+
+    /// A range's check may have to wait for a run though its bounds are constant. If they are outside
+    /// the buffer they must wait too, as the build takes constant bounds to be valid.
+    fn defer_if_outside(&mut self, place: Place) -> Place {
+        let least = |known: Known| known.constant().map_or(0, Const::integer);
+        if least(place.start) + least(place.len) <= self.plan.buffers[place.buffer].len as i128 {
+            return place;
+        }
+        let [start, len] = [place.start, place.len].map(|known| {
+            self.before_each_run(Type::U64, Expr::Unary(UnaryOp::Cast(Type::U64), known))
+        });
+        Place { start, len, ..place }
     }
 
     /// The position in the whole buffer of `place[index]`, after a check of its bounds.

@@ -201,8 +201,12 @@ impl State {
     pub(super) fn precompute(&mut self, ty: Type, formula: Expr<Known>) -> Known {
         match formula.try_map(Known::constant) {
             Some(constants) => Known::Const(constants.evaluate(|value| value)),
-            None => Known::Uniform(self.plan.uniforms.push(Uniform { ty, formula: Some(formula) })),
+            None => self.before_each_run(ty, formula),
         }
+    }
+
+    pub(super) fn before_each_run(&mut self, ty: Type, formula: Expr<Known>) -> Known {
+        Known::Uniform(self.plan.uniforms.push(Uniform { ty, formula: Some(formula) }))
     }
 
     /// What `body` appends runs only if `condition` holds.
