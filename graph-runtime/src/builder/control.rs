@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::panic::Location;
 
+use super::state::Stamp;
 use super::{Builder, Label, State, Val, Values};
 use crate::error::{ErrorKind, Site};
 use crate::plan::{BranchKind, Instr, LabelId, Operand, SlotId, Stmt};
@@ -36,7 +37,8 @@ impl<'a> Builder<'a> {
         let choice = self.var(self.value(0u32));
         let results = self.edit(|state| Ok(state.slots::<R>())).unwrap_or_default();
         let site = Location::caller();
-        Cases { builder: self, site, choice, results, arms: vec![Vec::new()], gives: PhantomData }
+        let (begun, arms) = (self.state.borrow().stamp(), vec![Vec::new()]);
+        Cases { builder: self, site, begun, choice, results, arms, gives: PhantomData }
     }
 
     /// `'label: { body('label) }`
@@ -105,7 +107,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Begins a list of statements, which `State::close` ends.
-    pub(super) fn open(&self, site: Site) -> Option<super::state::Stamp> {
+    pub(super) fn open(&self, site: Site) -> Option<Stamp> {
         self.edit_at(site, |state| {
             state.open();
             Ok(state.stamp())
@@ -130,6 +132,7 @@ impl<'a> Builder<'a> {
 pub struct Cases<'g, 'a, R> {
     builder: &'g Builder<'a>,
     site: Site,
+    begun: Stamp,
     /// The index of the arm to run. Arm 0 is the `otherwise`.
     choice: super::Var<u32>,
     results: Vec<SlotId>,
@@ -157,19 +160,30 @@ impl<R: Values> Cases<'_, '_, R> {
                 Ok(())
             });
         }
-        self.arms.push(builder.arm(site, &self.results, body).unwrap_or_default());
+        self.arms.push(self.arm(body));
         self
     }
 
     /// Adds the arm that runs if no test holds, and gives the value of the arm that ran.
     pub fn otherwise(mut self, body: impl FnOnce() -> R) -> R {
-        self.arms[0] = self.builder.arm(self.site, &self.results, body).unwrap_or_default();
+        self.arms[0] = self.arm(body);
         self.builder
             .edit_at(self.site, |state| {
                 state.branch(self.choice.get(state)?.into(), self.arms);
                 Ok(R::of(state, self.results))
             })
             .unwrap_or_else(R::void)
+    }
+
+    /// An arm from another block could take that block's labels and scratch out of it.
+    fn arm(&self, body: impl FnOnce() -> R) -> Vec<Stmt> {
+        self.builder.edit_at(self.site, |state| {
+            if state.stamp() == self.begun {
+                return Ok(());
+            }
+            Err(ErrorKind::invalid("a choice's arms must be added in the block that began it"))
+        });
+        self.builder.arm(self.site, &self.results, body).unwrap_or_default()
     }
 }
 

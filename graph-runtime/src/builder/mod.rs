@@ -94,6 +94,9 @@ impl<'a> Builder<'a> {
         let builder = Self { state: RefCell::new(State::new(watch, site)), accepts: PhantomData };
         let (inputs, results) = describe(&builder);
         builder.edit_at(site, |state| {
+            if !state.is_at_top() {
+                return Err(State::left_open());
+            }
             inputs.verify(state)?;
             for (index, operand) in results.operands(state)?.into_iter().enumerate() {
                 state.emit(Instr::Post(Word::Output(index), operand));

@@ -24,7 +24,7 @@ ids! {
 }
 
 /// Where a handle was made.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Stamp {
     builder: u64,
     scope: ScopeId,
@@ -147,9 +147,14 @@ impl State {
     /// Ends the innermost block, which must be `opened`'s.
     pub(super) fn close(&mut self, opened: Stamp) -> Result<Vec<Stmt>, ErrorKind> {
         let outer = self.enclosing.pop().filter(|_| self.current.id == opened.scope);
-        let outer = outer.ok_or_else(|| ErrorKind::invalid("a block within this one panicked"))?;
+        let outer = outer.ok_or_else(Self::left_open)?;
         self.scope_is_open[self.current.id] = false;
         Ok(std::mem::replace(&mut self.current, outer).body)
+    }
+
+    /// Only a panic that the user has caught leaves a block open.
+    pub(super) fn left_open() -> ErrorKind {
+        ErrorKind::invalid("a block within this one panicked")
     }
 
     pub(super) fn is_at_top(&self) -> bool {
