@@ -158,7 +158,10 @@ pub trait Readable<T>: Lend<T> {}
     message = "a recorder cannot write `{T}`s to `{Self}`",
     note = "list the buffer in `capture(&mut name, ..)`, and pass the closure's parameter for it, by value or as `&mut`"
 )]
-pub trait Writable<T>: Readable<T> {}
+pub trait Writable<T>: Readable<T> + Exclusive {}
+
+/// Without this, other crates could make a [`Span`] of a type of their own [`Writable`].
+pub(crate) trait Exclusive {}
 
 pub(crate) trait Lend<T> {
     fn span(&self) -> &Span<'_, T>;
@@ -185,5 +188,7 @@ readable! {
     &mut SpanMut<'_, T> => |span| &span.0,
 }
 
+impl<T> Exclusive for SpanMut<'_, T> {}
+impl<T> Exclusive for &mut SpanMut<'_, T> {}
 impl<T> Writable<T> for SpanMut<'_, T> {}
 impl<T> Writable<T> for &mut SpanMut<'_, T> {}
