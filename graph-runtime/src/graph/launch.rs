@@ -6,6 +6,7 @@
 use std::fmt;
 use std::future::Future;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -173,7 +174,7 @@ impl Handover {
 
     fn collect(&self) -> (Box<Engine>, Ending) {
         let Desk { engine, ending, .. } = std::mem::take(&mut *self.desk());
-        engine.zip(ending).expect("`work` leaves both, and catches every panic")
+        engine.zip(ending).expect("a run cannot wait for its own launch")
     }
 }
 
@@ -204,6 +205,14 @@ impl State {
             Self::Away(_, handover) => handover.desk().ending.is_some(),
             Self::Ended(..) => true,
         }
+    }
+
+    /// Gives `arguments` back after the wait. If a twin waits for its own launch, this panics while
+    /// the run goes on, and so leaks them.
+    fn wait_with<A>(self, arguments: A, site: Site) -> (Ending, Box<Engine>, A) {
+        let arguments = ManuallyDrop::new(arguments);
+        let (engine, ending) = self.wait(site);
+        (ending, engine, ManuallyDrop::into_inner(arguments))
     }
 
     fn wait(self, site: Site) -> (Box<Engine>, Ending) {
@@ -243,14 +252,14 @@ impl<Params, Output: Outputs, A> Launch<Params, Output, A> {
     ///
     /// # Panics
     ///
-    /// If a `#[host]` twin did, or the launch has been awaited to its end already.
+    /// If a `#[host]` twin did or is the caller, or the launch has been awaited to its end already.
     pub fn wait(mut self) -> Finished<Params, Output, A> {
         self.finish()
     }
 
     fn finish(&mut self) -> Finished<Params, Output, A> {
         let (state, arguments) = self.pending.take().expect("a launch ends only once");
-        let (engine, ending) = state.wait(self.site);
+        let (ending, engine, arguments) = state.wait_with(arguments, self.site);
         // As in `run_while`.
         engine.program.mailbox.take_cancel();
         let result = ending
@@ -288,11 +297,11 @@ impl<Params, Output: Outputs, A> Future for Launch<Params, Output, A> {
 
 impl<Params, Output, A> Drop for Launch<Params, Output, A> {
     fn drop(&mut self) {
-        let Some((state, _arguments)) = self.pending.take() else { return };
+        let Some((state, arguments)) = self.pending.take() else { return };
         if thread::panicking() {
             self.monitor.cancel_if_able();
         }
-        match state.wait(self.site).1 {
+        match state.wait_with(arguments, self.site).0 {
             Ok(Ok(())) => {}
             Ok(Err(error)) => tracing::warn!(%error, "a launch that was dropped had failed"),
             Err(_) => tracing::warn!("a launch that was dropped had panicked"),
