@@ -31,12 +31,12 @@ fn nest(g: &Builder<'_>, depth: usize) {
 
 /// The error of a graph with no parameters and no results.
 #[track_caller]
-fn refusal(describe: impl FnOnce(&Builder<'_>)) -> Error {
+pub(crate) fn refusal(describe: impl FnOnce(&Builder<'_>)) -> Error {
     Definition::new(|g| ((), describe(g))).build(&Device::host()).unwrap_err()
 }
 
 #[track_caller]
-fn assert_invalid(error: &Error, complaint: &str) {
+pub(crate) fn assert_invalid(error: &Error, complaint: &str) {
     let is_so = matches!(error.kind(), ErrorKind::Invalid { reason } if reason.contains(complaint));
     assert!(is_so, "another error: {error}");
 }

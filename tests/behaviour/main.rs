@@ -24,3 +24,4 @@ mod raw;
 mod scalars;
 mod shapes;
 mod sources;
+mod surface;
