@@ -11,10 +11,15 @@ mod support;
 #[expect(dead_code, reason = "that these compile is the test")]
 mod mended {
     mod calls;
+    mod capture_list;
     mod data_flow;
     mod declarations;
     mod host_calls;
+    mod in_flight;
+    mod lifetimes;
+    mod nesting;
     mod recorder;
+    mod seals;
     mod syntax;
     mod teardown;
 }

@@ -147,3 +147,11 @@ mod twin_with_other_parameters {
 
     fn halve_on_host(_: u32, _: &mut [f32]) {}
 }
+
+mod two_headers_of_one_name {
+    #[graph_runtime::kernels(source = "../support/clash/distinct.cu")]
+    unsafe extern "cuda" {
+        #[threads(1)]
+        safe fn count(n: &mut u32);
+    }
+}

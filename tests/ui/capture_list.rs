@@ -1,0 +1,59 @@
+//! A capture block is `unsafe`, and lists all that its closure uses.
+
+use graph_runtime::graph;
+
+fn capture_outside_unsafe() {
+    let _ = graph!(|x: &mut [f32; 8]| {
+        capture(&mut x, |recorder, x| recorder.fill(x, 0.0));
+    });
+}
+
+fn no_closure() {
+    let _ = graph!(|x: &mut [f32; 8]| {
+        unsafe {
+            capture(&mut x);
+        }
+    });
+}
+
+fn a_parameter_too_few() {
+    let _ = graph!(|x: &mut [f32; 8]| {
+        unsafe {
+            capture(&mut x, |recorder| Ok(()));
+        }
+    });
+}
+
+fn a_buffer_that_is_not_listed() {
+    let _ = graph!(|x: &mut [f32; 8], y: &[f32; 8]| {
+        unsafe {
+            capture(&mut x, |recorder, x| recorder.copy(x, y));
+        }
+    });
+}
+
+fn a_value_in_the_list() {
+    let _ = graph!(|x: &mut [f32; 8]| {
+        unsafe {
+            capture(&mut x, 0.0, |recorder, x, value| recorder.fill(x, value));
+        }
+    });
+}
+
+fn a_buffer_listed_twice() {
+    let _ = graph!(|x: &mut [f32; 8]| {
+        unsafe {
+            capture(&mut x, &x, |recorder, to, from| recorder.copy(to, from));
+        }
+    });
+}
+
+fn a_write_to_what_the_graph_reads() {
+    let _ = graph!(|x: &mut [f32; 8], y: &[f32; 8]| {
+        unsafe {
+            capture(&mut y, |recorder, y| recorder.fill(y, 0.0));
+        }
+    });
+}
+
+fn main() {}
