@@ -38,7 +38,7 @@ fn write_a_buffer_that_is_read(device: &Device, mut x: Buffer<f32>) -> Result<f3
 }
 
 fn drop_the_buffer_of_a_view(device: &Device, mut x: Buffer<f32>) -> Result<()> {
-    let view = x.view_mut();
+    let mut view = x.view_mut();
     let mut step = graph!(move || halve(8, &mut view)).build(device)?;
     drop(x);
     step.run()
