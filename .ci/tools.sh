@@ -28,3 +28,18 @@ cuda_toolkit() {
         nvidia-cuda-cccl==13.0.85 nvidia-cuda-runtime==13.0.96 --target)
     echo "$wheels/nvidia/cu13"
 }
+
+# cuda_libraries VERSION: NVRTC and a stub of the driver, to link against.
+cuda_libraries() {
+    from_conda "cuda-$1" "cuda-version=$1" cuda-driver-dev cuda-nvrtc-dev
+}
+
+# rust_toolchain VERSION TARGET: from rustup if it can fetch one, which puts it in its own folder.
+rust_toolchain() {
+    if rustup toolchain install "$1" --no-self-update --profile minimal --target "$2" >&2; then
+        rustc "+$1" --print sysroot
+    else
+        echo "rustup has no Rust $1: taking conda-forge's" >&2
+        from_conda "rust-$1" "rust=$1" "rust-std-$2=$1"
+    fi
+}

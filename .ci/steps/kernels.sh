@@ -12,9 +12,11 @@ while read -r file; do
         tests/lint/declarations/src/kernels.cu) options+=(-DTILE=16) ;;
     esac
     "$cuda/bin/nvcc" "${options[@]}" -code=sm_90 -cubin -o /dev/null "$file"
-    # NVRTC cannot read a header with a byte order mark from disk. The runtime hands it the text.
-    [[ $file == */windows.cu ]] ||
-        LD_LIBRARY_PATH=$cuda/lib python3 .ci/nvrtc.py "$file" "${options[@]}"
+    case $file in
+        benches/baseline/*) ;; # A whole program, for nvcc alone.
+        */windows.cu) ;;       # Its header has a byte order mark, which the runtime strips for NVRTC.
+        *) LD_LIBRARY_PATH=$cuda/lib python3 .ci/nvrtc.py "$file" "${options[@]}" ;;
+    esac
 done < <(git ls-files '*.cu')
 
 while read -r file; do

@@ -39,6 +39,13 @@ pub(crate) use stream::{Event, Stopwatch, Stream};
 
 use crate::error::ErrorKind;
 
+// Older bindings fail to compile anyway, but only for want of names that mean nothing to the user.
+const _: () = assert!(
+    cudarc::driver::sys::CUDA_VERSION >= 12080,
+    "graph-runtime needs cudarc's bindings for CUDA 12.8 or later. Turn on cudarc's `cuda-12080` \
+     feature in place of an older one or, if none is on, build with CUDARC_CUDA_VERSION=12080"
+);
+
 /// A failed driver call. cudarc's own error panics when it is printed with no driver loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Failure {
