@@ -31,7 +31,7 @@ for version in "${!toolkits[@]}"; do
     libraries=${toolkits[$version]}/targets/x86_64-linux/lib
     ln -sf "$libraries/stubs/libcuda.so" libcuda.so.1
     CUDA_HOME=${toolkits[$version]} LD_LIBRARY_PATH=$PWD:$libraries \
-        shows 'STUB_LIBRARY' cargo run -F "cudarc/cuda-$version,cudarc/dynamic-linking"
+        shows 'stub of libcuda' cargo run -F "cudarc/cuda-$version,cudarc/dynamic-linking"
 done
 
 echo "Bindings older than CUDA 12.8 are refused, with the way out"

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use cudarc::driver::CudaContext;
-use cudarc::driver::sys::CUdevice_attribute as Attribute;
+use cudarc::driver::sys::{CUdevice_attribute as Attribute, CUresult};
 
 use super::{Failure, Module, Outcome, call, is_reachable};
 use crate::error::ErrorKind;
@@ -47,8 +47,13 @@ impl Version {
         }
         let mut version = 0;
         // SAFETY: the library is there, and the pointer is to a live integer.
-        unsafe { call!(cuDriverGetVersion(&raw mut version)) }?;
-        Ok(Self(version.unsigned_abs() / 1000, version.unsigned_abs() % 1000 / 10))
+        match unsafe { call!(cuDriverGetVersion(&raw mut version)) } {
+            Ok(()) => Ok(Self(version.unsigned_abs() / 1000, version.unsigned_abs() % 1000 / 10)),
+            Err(Failure { code: CUresult::CUDA_ERROR_STUB_LIBRARY, .. }) => Err(
+                ErrorKind::unavailable("an NVIDIA driver", "only the toolkit's stub of libcuda"),
+            ),
+            Err(failure) => Err(failure.into()),
+        }
     }
 
     /// `what` completes "this needs .. 12.8 or later".
