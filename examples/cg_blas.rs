@@ -26,6 +26,7 @@ fn main() -> ExitCode {
     cli::exit(run(&Arguments::parse()))
 }
 
+#[expect(clippy::many_single_char_names, reason = "they are the method's usual ones")]
 fn run(arguments: &Arguments) -> Result<()> {
     let system = System::new(arguments.input.matrix()?)?;
     let limit = arguments.max_iterations.unwrap_or_else(|| system.iteration_limit());

@@ -19,7 +19,8 @@ pub(crate) fn continuation(prompt: u32) -> impl Iterator<Item = u32> {
 }
 
 fn embedding(token: u32) -> impl Iterator<Item = f32> {
-    (0..VOCABULARY).map(move |i| if (token & i).count_ones() % 2 == 0 { 1.0 } else { -1.0 })
+    (0..VOCABULARY)
+        .map(move |i| if (token & i).count_ones().is_multiple_of(2) { 1.0 } else { -1.0 })
 }
 
 /// A row for each token.

@@ -154,8 +154,8 @@ everywhere! {
     }
 
     fn a_new_topology_is_a_new_instantiation(setup) {
-        // SAFETY: the block uses only the recorder.
         let mut graph = setup.build(graph!(|x: &mut [u32; 4], start: usize, end: usize| for _ in 0..2 {
+            // SAFETY: the block uses only the recorder.
             unsafe {
                 capture(&mut x[start..end], |recorder, mut x| {
                     (0..x.len()).try_for_each(|i| recorder.launch(add, (1, 1, x.slice(i..)?)))
@@ -194,8 +194,8 @@ everywhere! {
     }
 
     fn work_on_no_elements_is_no_error(setup) {
-        // SAFETY: the block uses only the recorder.
         let mut graph = setup.build(graph!(|x: &mut [u32; 0]| for _ in 0..2 {
+            // SAFETY: the block uses only the recorder.
             unsafe { capture(&mut x, |recorder, x| recorder.launch(add, (0, 1, x))) };
         }))?;
         graph.run(&mut setup.device.zeros::<u32>(0)?)?;
@@ -288,8 +288,7 @@ fn the_host_has_no_stream_to_lend() {
 fn the_host_does_no_work_at_build() -> Result<()> {
     let mut x = Device::host().upload(&[1u32, 2])?;
     // SAFETY: the block uses only the recorder.
-    let adding =
-        graph!(|| unsafe { capture(&mut x, |recorder, x| recorder.launch(add, (2, 1, x))) });
+    let adding = graph!(|| unsafe { capture(&mut x, |rec, x| rec.launch(add, (2, 1, x))) });
     adding.build(&Device::host())?.close()?;
     assert_eq!(x.to_vec()?, [1, 2]);
     Ok(())

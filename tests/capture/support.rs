@@ -25,8 +25,8 @@ pub(crate) fn alone(test: fn(&Device) -> Result<()>) {
 /// Builds and runs a loop with a capture block in it.
 pub(crate) fn builds_and_runs(device: &Device) -> graph_runtime::Result<()> {
     let mut x = device.zeros::<u32>(2)?;
-    // SAFETY: the block uses only the recorder.
     let counting = graph!(|| for _ in 0..3 {
+        // SAFETY: the block uses only the recorder.
         unsafe { capture(&mut x, |recorder, x| recorder.launch(add, (2, 1, x))) };
     });
     counting.build(device)?.run()?;

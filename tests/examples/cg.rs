@@ -43,6 +43,28 @@ fn with_no_file_it_solves_a_poisson_problem() {
 
 #[test]
 fn each_failure_names_its_cause() {
+    insta::assert_snapshot!(failures("cg").join("\n"));
+}
+
+#[test]
+fn the_libraries_find_the_same_solution() {
+    let (ours, theirs) =
+        (cg(&chain(40)).succeeds(), Example::new("cg_blas").matrix(&chain(40)).succeeds());
+    for label in ["iterations", "norm"] {
+        assert_eq!(theirs.text(label), ours.text(label));
+    }
+}
+
+#[test]
+fn the_libraries_fail_in_the_same_words() {
+    // The numbers depend on the order of summation.
+    let words =
+        |name| failures(name).map(|message| message.replace(|c: char| c.is_ascii_digit(), ""));
+    assert_eq!(words("cg_blas"), words("cg"));
+}
+
+fn failures(name: &str) -> [String; 13] {
+    let cg = |matrix: &str| Example::new(name).matrix(matrix);
     let general = |entries: &str| cg(&format!("coordinate real general\n{entries}"));
     let symmetric = |entries: &str| cg(&format!("coordinate real symmetric\n{entries}"));
     let cases = [
@@ -60,8 +82,7 @@ fn each_failure_names_its_cause() {
         ("not symmetric", general("2 2 4\n1 1 1\n1 2 1\n2 1 -2\n2 2 1")),
         ("too few iterations", cg(&chain(40)).args(["--max-iterations", "3"])),
     ];
-    let messages = cases.map(|(case, example)| format!("{case}: {}", example.fails()));
-    insta::assert_snapshot!(messages.join("\n"));
+    cases.map(|(case, example)| format!("{case}: {}", example.fails()))
 }
 
 #[test]

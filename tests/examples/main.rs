@@ -22,10 +22,27 @@ fn ode_rejects_some_steps_and_closes_each_orbit() {
 }
 
 #[test]
+fn decode_goes_on_until_the_longest_row_has_ended() {
+    // The prompts 127 and 122 reach the end token by steps of `token * 15 / 16`.
+    let length = |prompt: u32| {
+        std::iter::successors(Some(prompt), |token| Some(token * 15 / 16))
+            .take_while(|&token| token != 0)
+            .count()
+    };
+    let report = Example::new("decode").args(["--batch", "2"]).succeeds();
+    assert_eq!(
+        report.findings(),
+        [format!("steps: {}", length(127)), format!("tokens: {}", length(127) + length(122))]
+    );
+}
+
+#[test]
 fn repeating_a_run_or_turning_the_passes_off_changes_only_the_time() {
     let matrix = "coordinate real symmetric\n3 3 5\n1 1 4\n2 1 1\n2 2 3\n3 2 1\n3 3 2";
-    let examples: [&dyn Fn() -> Example; 4] = [
+    let examples: [&dyn Fn() -> Example; 6] = [
         &|| Example::new("cg").matrix(matrix),
+        &|| Example::new("cg_blas").matrix(matrix),
+        &|| Example::new("decode").args(["--batch", "1"]),
         &|| Example::new("bfs").matrix(matrix),
         &|| Example::new("newton").args(["--side", "4"]),
         &|| Example::new("ode").args(["--bodies", "2"]),

@@ -221,7 +221,9 @@ impl Gpu<'_> {
         }
         function.admit(self.context, name, shape)?;
         let mut params = Params::default();
-        args.iter().for_each(|datum| params.push_datum(datum));
+        for datum in args {
+            params.push_datum(datum);
+        }
         // SAFETY: the caller vouches for the arguments.
         unsafe { self.lane.launch(Launch { function, shape, params: &mut params }) }
             .map_err(Error::of)

@@ -153,9 +153,8 @@ impl Cublas {
         precision: Precision,
         routine: Routine,
     ) -> Result<(), ErrorKind> {
-        let operation = |transposed| match transposed {
-            true => cublasOperation_t::CUBLAS_OP_T,
-            false => cublasOperation_t::CUBLAS_OP_N,
+        let operation = |transposed| {
+            if transposed { cublasOperation_t::CUBLAS_OP_T } else { cublasOperation_t::CUBLAS_OP_N }
         };
         let handle = self.raw;
         // SAFETY: the handle is alive, and the caller vouches for the stream and the memory.

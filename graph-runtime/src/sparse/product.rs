@@ -38,7 +38,7 @@ pub(super) fn append<T: Float>(
     }
 
     let (cusparse, workspace) = (Arc::clone(&state.libraries.cusparse), Workspace::default());
-    let product = Product { structure, precision, transposed, cusparse, workspace };
+    let product = Product { cusparse, workspace, structure, precision, transposed };
     let [a, x] = [a, x].map(|place| Arg::Place(place, Access::Read));
     state.record("spmv", product, vec![a, x, Arg::Place(y, Access::Write), alpha, beta])
 }
