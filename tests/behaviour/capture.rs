@@ -57,7 +57,8 @@ everywhere! {
         }))?;
         let (mut x, mut y) = (setup.device.zeros::<u32>(600)?, setup.device.zeros::<u32>(600)?);
         graph.run(&mut x, &mut y)?;
-        let expected: Vec<_> = (0..600).map(|i| if (1..300).contains(&i) { 15 } else { 11 }).collect();
+        let expected: Vec<_> =
+            (0..600).map(|i| if (1..300).contains(&i) { 15 } else { 11 }).collect();
         assert_eq!(y.to_vec()?, expected);
     }
 
@@ -118,7 +119,8 @@ everywhere! {
     }
 
     fn stands_in_a_fragment(setup) {
-        let mut graph = setup.build(graph!(|x: &[u32; 8]| add_up(4, &x[..4]) * add_up(4, &x[4..])))?;
+        let mut graph =
+            setup.build(graph!(|x: &[u32; 8]| add_up(4, &x[..4]) * add_up(4, &x[4..])))?;
         assert_eq!(graph.run(&setup.device.upload(&[1u32, 2, 3, 4, 5, 6, 7, 8])?)?, 260);
     }
 
@@ -139,7 +141,8 @@ everywhere! {
                 }
             }
         }))?;
-        let (mut x, mut y) = (setup.device.upload(&[0u32, 1])?, setup.device.upload(&[100u32, 101])?);
+        let (mut x, mut y) =
+            (setup.device.upload(&[0u32, 1])?, setup.device.upload(&[100u32, 101])?);
         graph.run(&mut x)?;
         graph.run(&mut y)?;
         graph.run(&mut x)?;
@@ -147,21 +150,30 @@ everywhere! {
         graph.run(&mut x)?;
 
         assert_eq!((x.to_vec()?, y.to_vec()?), (vec![18, 19], vec![106, 107]));
-        assert_eq!(graph.instantiations(), usize::from(instantiates(setup)), "the update was refused");
+        assert_eq!(
+            graph.instantiations(),
+            usize::from(instantiates(setup)),
+            "the update was refused"
+        );
         if setup.device.stream().is_some() {
-            assert_eq!(calls.load(Ordering::Relaxed), before, "it was recorded for the same buffer");
+            assert_eq!(
+                calls.load(Ordering::Relaxed),
+                before,
+                "it was recorded for the same buffer"
+            );
         }
     }
 
     fn a_new_topology_is_a_new_instantiation(setup) {
-        let mut graph = setup.build(graph!(|x: &mut [u32; 4], start: usize, end: usize| for _ in 0..2 {
-            // SAFETY: the block uses only the recorder.
-            unsafe {
-                capture(&mut x[start..end], |recorder, mut x| {
-                    (0..x.len()).try_for_each(|i| recorder.launch(add, (1, 1, x.slice(i..)?)))
-                });
-            }
-        }))?;
+        let mut graph =
+            setup.build(graph!(|x: &mut [u32; 4], start: usize, end: usize| for _ in 0..2 {
+                // SAFETY: the block uses only the recorder.
+                unsafe {
+                    capture(&mut x[start..end], |recorder, mut x| {
+                        (0..x.len()).try_for_each(|i| recorder.launch(add, (1, 1, x.slice(i..)?)))
+                    });
+                }
+            }))?;
         let mut x = setup.device.zeros::<u32>(4)?;
         graph.run(&mut x, 0, 2)?;
         let first = graph.instantiations();
@@ -181,7 +193,9 @@ everywhere! {
             let mut next = [0; 3];
             for _ in 0..trips {
                 // SAFETY: the block uses only the recorder.
-                unsafe { capture(&x, &mut next, |rec, x, next| rec.launch(successor, (3, x, next))) };
+                unsafe {
+                    capture(&x, &mut next, |rec, x, next| rec.launch(successor, (3, x, next)))
+                };
                 swap(&mut x, &mut next);
             }
         }))?;
@@ -203,10 +217,12 @@ everywhere! {
 
     fn a_launch_is_held_to_its_declaration(setup) {
         // SAFETY: the block uses only the recorder.
-        let short = graph!(|x: &mut [u32; 2]| unsafe { capture(&mut x, |rec, x| rec.launch(add, (3, 1, x))) });
-        let line = line!() - 1;
-        let error = assert_fails!(setup.build(short), ErrorKind::TooShort { needed: 3, found: 2, .. });
-        assert_eq!((error.location().file(), error.location().line()), (file!(), line));
+        let short = graph!(|x: &mut [u32; 2]| unsafe {
+            capture(&mut x, |rec, x| rec.launch(add, (3, 1, x)))
+        });
+        let error =
+            assert_fails!(setup.build(short), ErrorKind::TooShort { needed: 3, found: 2, .. });
+        assert_points_at!(error, "capture.rs", "capture(&mut x");
 
         // SAFETY: as above.
         let several = graph!(|x: &[u32; 2], y: &mut [u32; 2]| unsafe {
@@ -251,10 +267,13 @@ everywhere! {
         // SAFETY: the block uses only the recorder.
         let panicking = graph!(|x: &mut [u32; 2]| unsafe {
             capture(&mut x, |recorder, x| {
-                recorder.fork(|_| Ok(()), |recorder| -> capture::Result {
-                    recorder.fill(x, 1)?;
-                    panic!("within a fork")
-                })
+                recorder.fork(
+                    |_| Ok(()),
+                    |recorder| -> capture::Result {
+                        recorder.fill(x, 1)?;
+                        panic!("within a fork")
+                    },
+                )
             });
         });
         let panic = catch_unwind(AssertUnwindSafe(|| setup.build(panicking))).unwrap_err();

@@ -193,7 +193,9 @@ everywhere! {
                 swap(&mut x, &mut next);
             }
         }))?;
-        for (trips, expected) in [(0, [1.0, 0.0]), (1, [1.0, 1.0]), (2, [2.0, 1.0]), (11, [144.0, 89.0])] {
+        for (trips, expected) in
+            [(0, [1.0, 0.0]), (1, [1.0, 1.0]), (2, [2.0, 1.0]), (11, [144.0, 89.0])]
+        {
             let mut x = setup.device.upload(&[1.0f32, 0.0])?;
             fibonacci.run(&mut x, trips)?;
             assert_eq!(x.to_vec()?, expected, "after {trips} trips");
@@ -220,7 +222,8 @@ everywhere! {
             let threes = [3.0; len];
             let mut wrong = 0u32;
             for _ in 0..50 {
-                let (a, b, c) = (blas::dot(&ones, &ones), blas::dot(&twos, &twos), blas::dot(&ones, &threes));
+                let (a, b, c) =
+                    (blas::dot(&ones, &ones), blas::dot(&twos, &twos), blas::dot(&ones, &threes));
                 wrong += (a != len as f64 || b != 4.0 * a || c != 3.0 * a) as u32;
             }
             wrong
@@ -269,11 +272,12 @@ everywhere! {
 
 everywhere! {
     fn buffers_can_hold_half_precision(setup) {
-        let mut graph = setup.build(graph!(|x: &mut [f16; 5], y: &mut [bf16; 3], value: f16| {
-            let ones = [bf16::ONE; 2];
-            fill(&mut x[1..4], value);
-            copy(&mut y[1..], &ones);
-        }))?;
+        let mut graph =
+            setup.build(graph!(|x: &mut [f16; 5], y: &mut [bf16; 3], value: f16| {
+                let ones = [bf16::ONE; 2];
+                fill(&mut x[1..4], value);
+                copy(&mut y[1..], &ones);
+            }))?;
         let (mut x, mut y) = (setup.device.zeros::<f16>(5)?, setup.device.upload(&[bf16::MAX; 3])?);
         graph.run(&mut x, &mut y, f16::from_f32(-1.5))?;
         assert_eq!(x.to_vec()?, [0.0, -1.5, -1.5, -1.5, 0.0].map(f16::from_f32));
@@ -285,10 +289,9 @@ everywhere! {
 fn dimensions_are_checked_at_the_callers_line() -> Result<()> {
     let (host, wide) = (Device::host(), Layout::new(2, 3));
     let short = graph!(|x: &[f32; 3], y: &[f32; 2]| blas::dot(&x, &y)).build(&host);
-    let line = line!() - 1;
     let error =
         assert_fails!(short, ErrorKind::Length { name, expected: 3, found: 2 } if name == "y");
-    assert_eq!((error.location().file(), error.location().line()), (file!(), line));
+    assert_points_at!(error, "libraries.rs", "blas::dot");
 
     let small = graph!(|a: &[f32; 5], x: &[f32; 3], y: &mut [f32; 2]| blas::gemv(
         1.0, &a, wide, &x, 0.0, &mut y

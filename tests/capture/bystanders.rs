@@ -32,7 +32,7 @@ fn owner(device: &Device) -> Result<Graph<'static, (), f32>> {
     Ok(graph)
 }
 
-/// Runs `during` within a capture of the user's, in the strictest mode, which must stay valid and empty.
+/// Runs `during` in a global-mode capture of the user's, which must stay valid and empty.
 fn within_a_capture(stream: &CudaStream, during: impl FnOnce()) -> Result<()> {
     stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
     during();
@@ -83,7 +83,11 @@ on_a_gpu! {
         let failures = beside(device, disturb, || {
             let mut x = device.zeros::<u32>(1)?;
             for _ in 0..50 {
-                graph!(|| for _ in 0..3 { add(1, 1, &mut x) }).build(device)?.run()?;
+                graph!(|| for _ in 0..3 {
+                    add(1, 1, &mut x)
+                })
+                .build(device)?
+                .run()?;
             }
             ensure!(x.to_vec()? == [150], "the runs have given a wrong result");
             Ok(())
@@ -93,7 +97,8 @@ on_a_gpu! {
 
     fn captures_and_another_threads_streams_leave_each_other_alone(device) {
         let failures = beside(device, use_streams, || {
-            Ok((0..50).try_for_each(|_| builds_and_runs(device).and_then(|()| multiplies(device)))?)
+            Ok((0..50)
+                .try_for_each(|_| builds_and_runs(device).and_then(|()| multiplies(device)))?)
         })?;
         assert_eq!(failures, [], "the other thread's calls have failed");
     }
@@ -103,15 +108,22 @@ on_a_gpu! {
         builds_and_runs(device)?;
         multiplies(device)?;
         let mut successes = 0;
-        let failures = beside(device, |context| context.synchronize(), || {
-            for test in [builds_and_runs, multiplies].repeat(25) {
-                match test(device) {
-                    Ok(()) => successes += 1,
-                    Err(error) => ensure!(matches!(error.kind(), ErrorKind::CaptureInvalidated { .. }), error),
+        let failures = beside(
+            device,
+            |context| context.synchronize(),
+            || {
+                for test in [builds_and_runs, multiplies].repeat(25) {
+                    match test(device) {
+                        Ok(()) => successes += 1,
+                        Err(error) => ensure!(
+                            matches!(error.kind(), ErrorKind::CaptureInvalidated { .. }),
+                            error
+                        ),
+                    }
                 }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
         println!("{successes} of 50 builds worked, and {} synchronizes failed", failures.len());
         assert!(successes > 0);
     }

@@ -62,7 +62,10 @@ on_a_gpu! {
                 Ok(())
             });
             let error = built.expect_err("a capture with a synchronize in it has built");
-            assert!(matches!(error.kind(), ErrorKind::CaptureInvalidated { .. }), "round {round}: {error}");
+            assert!(
+                matches!(error.kind(), ErrorKind::CaptureInvalidated { .. }),
+                "round {round}: {error}"
+            );
             assert!(error.location().file().ends_with("support.rs"), "{error}");
         }
         assert_eq!(Live::now(), before);
@@ -71,7 +74,10 @@ on_a_gpu! {
     fn a_hidden_allocation_is_an_error(device) {
         // SAFETY: the pointer is to a live integer.
         let allocating = |_, _| Ok(unsafe { sys::cuMemAlloc_v2(&mut 0, 4) }.result()?);
-        assert_fails!(call_nested(device, allocating), ErrorKind::CaptureInvalidated { symptom: Some(_), .. });
+        assert_fails!(
+            call_nested(device, allocating),
+            ErrorKind::CaptureInvalidated { symptom: Some(_), .. }
+        );
     }
 
     fn a_hidden_read_back_is_an_error(device) {
@@ -88,7 +94,8 @@ on_a_gpu! {
         let word = call_nested(device, |stream, word| {
             attempts += 1;
             if attempts < 3 {
-                let waited = std::thread::scope(|scope| scope.spawn(|| context.synchronize()).join());
+                let waited =
+                    std::thread::scope(|scope| scope.spawn(|| context.synchronize()).join());
                 assert!(waited.unwrap().is_err(), "the context was synchronized during a capture");
             }
             // SAFETY: the stream is alive, and the word is the block's.
@@ -118,11 +125,13 @@ on_a_gpu! {
     }
 
     fn a_panic_after_an_invalidation_leaves_nothing(device) {
-        let building = || call_nested(device, |stream, _| {
-            // SAFETY: the stream is alive.
-            unsafe { sys::cuStreamSynchronize(stream) }.result().expect("this panic is meant");
-            Ok(())
-        });
+        let building = || {
+            call_nested(device, |stream, _| {
+                // SAFETY: the stream is alive.
+                unsafe { sys::cuStreamSynchronize(stream) }.result().expect("this panic is meant");
+                Ok(())
+            })
+        };
         assert!(catch_unwind(AssertUnwindSafe(building)).is_err(), "the panic was swallowed");
     }
 
@@ -161,21 +170,38 @@ on_a_gpu! {
             sys::cuMemAllocAsync(&raw mut address, 256, stream).result()?;
             Ok(sys::cuMemFreeAsync(address, stream).result()?)
         });
-        assert_fails!(built, ErrorKind::ForbiddenNode { kind: NodeKind::Allocation | NodeKind::Free });
+        assert_fails!(
+            built,
+            ErrorKind::ForbiddenNode { kind: NodeKind::Allocation | NodeKind::Free }
+        );
     }
 
     fn a_node_within_a_child_is_named(device) {
         // SAFETY: each handle is alive while it is used, and each pointer is to a live value.
         let built = call_nested(device, |stream, _| unsafe {
-            let (mut captured, mut child, mut node) = (ptr::null_mut(), ptr::null_mut(), ptr::null_mut());
+            let (mut captured, mut child, mut node) =
+                (ptr::null_mut(), ptr::null_mut(), ptr::null_mut());
             let mut status = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
-            let (id, nodes, edges, count) = (ptr::null_mut(), ptr::null_mut(), ptr::null_mut(), ptr::null_mut());
-            sys::cuStreamGetCaptureInfo_v3(stream, &raw mut status, id, &raw mut captured, nodes, edges, count).result()?;
+            let (id, nodes, edges, count) =
+                (ptr::null_mut(), ptr::null_mut(), ptr::null_mut(), ptr::null_mut());
+            sys::cuStreamGetCaptureInfo_v3(
+                stream,
+                &raw mut status,
+                id,
+                &raw mut captured,
+                nodes,
+                edges,
+                count,
+            )
+            .result()?;
 
-            let host = sys::CUDA_HOST_NODE_PARAMS { fn_: Some(do_nothing), userData: ptr::null_mut() };
+            let host =
+                sys::CUDA_HOST_NODE_PARAMS { fn_: Some(do_nothing), userData: ptr::null_mut() };
             sys::cuGraphCreate(&raw mut child, 0).result()?;
-            sys::cuGraphAddHostNode(&raw mut node, child, ptr::null(), 0, &raw const host).result()?;
-            sys::cuGraphAddChildGraphNode(&raw mut node, captured, ptr::null(), 0, child).result()?;
+            sys::cuGraphAddHostNode(&raw mut node, child, ptr::null(), 0, &raw const host)
+                .result()?;
+            sys::cuGraphAddChildGraphNode(&raw mut node, captured, ptr::null(), 0, child)
+                .result()?;
             Ok(sys::cuGraphDestroy(child).result()?)
         });
         assert_fails!(built, ErrorKind::ForbiddenNode { kind: NodeKind::Host });

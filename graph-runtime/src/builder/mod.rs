@@ -51,7 +51,6 @@ use std::panic::Location;
 pub(crate) use args::Convert;
 pub use args::{Arg, Host, Passed, ScalarArg};
 pub use buffers::{End, RangeBound, Sliceable, Swappable};
-pub(crate) use call::SafeToCall;
 pub use call::{Call, Callable, Fragment, InGraph, Safe, Unsafe};
 pub use control::Cases;
 pub use handles::{Cell, CellMut, Label, Slice, SliceMut, Uniform, Val, Var};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Readable, Writable};
-use crate::builder::{Cell, CellMut, InGraph, Kernel, Slice, SliceMut, Uniform};
+use crate::builder::{Cell, CellMut, InGraph, Kernel, Safe, Slice, SliceMut, Uniform};
 use crate::error::ErrorKind;
 use crate::kernel::{Datum, KernelDef};
 use crate::scalar::{Blob, Element};
@@ -35,6 +35,20 @@ impl<P, S> Define<P, S> for &Kernel<P, S> {
         Arc::clone(&self.def)
     }
 }
+
+/// [`Safe`] alone.
+#[diagnostic::on_unimplemented(
+    message = "this kernel is unsafe to launch",
+    label = "declared as `unsafe fn`",
+    note = "it asks more of its arguments than their types and lengths can promise: check what, then call `launch_unchecked`"
+)]
+pub trait SafeToLaunch: Marked {}
+
+pub(crate) trait Marked {}
+
+#[diagnostic::do_not_recommend]
+impl SafeToLaunch for Safe {}
+impl Marked for Safe {}
 
 /// An argument for a kernel's parameter of the kind `Param`: a value, or a span for a reference.
 #[diagnostic::on_unimplemented(

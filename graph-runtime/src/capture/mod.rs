@@ -42,7 +42,7 @@ mod span;
 
 use std::fmt;
 
-pub use arguments::{Declared, LaunchArg, LaunchArgs};
+pub use arguments::{Declared, LaunchArg, LaunchArgs, SafeToLaunch};
 pub use block::{Capture, Listed, Usable};
 use cudarc::driver::DriverError;
 pub use recorder::Recorder;

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 
 use cudarc::driver::sys::CUstream;
 
-use super::{Declared, Error, LaunchArgs, Readable, Result, Writable};
-use crate::builder::SafeToCall;
+use super::{Declared, Error, LaunchArgs, Readable, Result, SafeToLaunch, Writable};
 use crate::driver::{Context, Function, Lane, Launch, Params};
 use crate::error::ErrorKind;
 use crate::exec::gpu::{load, load_built_in};
@@ -23,6 +22,10 @@ pub struct Recorder<'r> {
     /// Whether any work was asked for, even on no elements.
     pub(super) was_used: &'r Cell<bool>,
 }
+
+// SAFETY: of the recorders that share a block's state, only one can be reached at a time, and the
+// driver lets any thread enqueue into a capture. Without this, rustc would blame threads for an escape.
+unsafe impl Send for Recorder<'_> {}
 
 #[derive(Clone, Copy)]
 pub(super) enum Target<'r> {
@@ -49,7 +52,7 @@ impl Recorder<'_> {
     /// # Errors
     ///
     /// As for a call in the graph: if the kernel does not load, or its declaration is not met.
-    pub fn launch<P, S: SafeToCall>(
+    pub fn launch<P, S: SafeToLaunch>(
         &mut self,
         kernel: impl Declared<P, S>,
         arguments: impl LaunchArgs<P>,
@@ -74,7 +77,7 @@ impl Recorder<'_> {
     ) -> Result {
         let (def, mut args) = (kernel.definition(), arguments.data()?);
         let shape = def.admit(&mut args)?.unwrap_or_default();
-        match self.take_work() {
+        match self.take_work()? {
             Target::Gpu(gpu) => {
                 let function = gpu.function(&def)?;
                 // SAFETY: the arguments meet the declaration, and the caller vouches for the rest.
@@ -96,7 +99,7 @@ impl Recorder<'_> {
     #[expect(clippy::needless_pass_by_value, reason = "only a value shows that a borrow is `&mut`")]
     pub fn fill<T: Element>(&mut self, to: impl Writable<T>, value: T) -> Result {
         let to = to.span();
-        match self.take_work() {
+        match self.take_work()? {
             Target::Gpu(gpu) => {
                 let (size, unit) = (size_of::<T>(), align_of::<T>().min(8));
                 let args = [to.datum(), Datum::Value(Blob::of(&value)), count(to.len())];
@@ -124,7 +127,7 @@ impl Recorder<'_> {
     pub fn copy<T: Element>(&mut self, to: impl Writable<T>, from: impl Readable<T>) -> Result {
         let (to, from) = (to.span(), from.span());
         from.require_len("the source of `copy`", to.len())?;
-        match self.take_work() {
+        match self.take_work()? {
             Target::Gpu(gpu) => {
                 let bytes = to.len() * size_of::<T>();
                 let args = [to.datum(), from.datum(), count(bytes)];
@@ -151,6 +154,7 @@ impl Recorder<'_> {
         right: impl FnOnce(&mut Recorder<'_>) -> Result,
     ) -> Result {
         let Target::Gpu(gpu) = self.target else { return left(self).and_then(|()| right(self)) };
+        gpu.context.bind().map_err(Error::of)?;
         let lane = gpu.lane.fork().map_err(Error::of)?;
         let mut beside = Recorder { target: Target::Gpu(Gpu { lane, ..gpu }), ..*self };
         let recorded = left(self).and_then(|()| right(&mut beside));
@@ -177,9 +181,12 @@ impl Recorder<'_> {
         }
     }
 
-    fn take_work(&self) -> Target<'_> {
+    fn take_work(&self) -> Result<Target<'_>> {
         self.was_used.set(true);
-        self.target
+        if let Target::Gpu(gpu) = self.target {
+            gpu.context.bind().map_err(Error::of)?;
+        }
+        Ok(self.target)
     }
 }
 

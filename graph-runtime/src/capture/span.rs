@@ -148,15 +148,15 @@ impl<T> fmt::Debug for SpanMut<'_, T> {
 
 /// A [`Span`] or a [`SpanMut`], or a reference to one.
 #[diagnostic::on_unimplemented(
-    message = "a recorder cannot read `{T}`s from `{Self}`",
-    note = "list the buffer in `capture(&name, ..)`, and pass the closure's parameter for it"
+    message = "a recorder cannot read this from `{Self}`",
+    note = "list the buffer in `capture(&name, ..)`, and pass the closure's parameter for it, with elements of the type that is needed"
 )]
 pub trait Readable<T>: Lend<T> {}
 
 /// A [`SpanMut`], or a mutable reference to one.
 #[diagnostic::on_unimplemented(
-    message = "a recorder cannot write `{T}`s to `{Self}`",
-    note = "list the buffer in `capture(&mut name, ..)`, and pass the closure's parameter for it, by value or as `&mut`"
+    message = "a recorder cannot write this to `{Self}`",
+    note = "list the buffer in `capture(&mut name, ..)`, and pass the closure's parameter for it, by value or as `&mut`, with elements of the type that is needed"
 )]
 pub trait Writable<T>: Readable<T> + Exclusive {}
 
@@ -190,5 +190,7 @@ readable! {
 
 impl<T> Exclusive for SpanMut<'_, T> {}
 impl<T> Exclusive for &mut SpanMut<'_, T> {}
+#[diagnostic::do_not_recommend]
 impl<T> Writable<T> for SpanMut<'_, T> {}
+#[diagnostic::do_not_recommend]
 impl<T> Writable<T> for &mut SpanMut<'_, T> {}
