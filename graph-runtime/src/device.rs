@@ -13,6 +13,15 @@ use crate::error::{At, ErrorKind, Result};
 /// A stream on a GPU, or the host. Clones are the same device.
 ///
 /// Its `Display` says which, and why [`auto`](Self::auto) chose the host if it did.
+///
+/// ```
+/// use graph_runtime::Device;
+///
+/// let device = Device::auto()?;
+/// println!("running on {device}");
+/// assert_eq!(device.stream().is_none(), device.fallback_reason().is_some());
+/// # Ok::<(), graph_runtime::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device(Kind);
 

@@ -59,7 +59,47 @@ mod splice;
 
 /// The cudarc that this crate was built with.
 pub use cudarc;
-pub use graph_macros::{fragment, kernels};
+/// ```
+/// use graph_runtime::{Device, Number, fragment, graph};
+///
+/// #[fragment]
+/// fn greatest<T: Number>(x: &[T]) -> T {
+///     let mut best = x[0];
+///     for i in 1..x.len() {
+///         best = best.max(x[i]);
+///     }
+///     best
+/// }
+///
+/// let device = Device::auto()?;
+/// let mut graph = graph!(|x: &[i32; 3]| greatest(&x)).build(&device)?;
+/// assert_eq!(graph.run(&device.upload(&[2, 9, 4])?)?, 9);
+/// # Ok::<(), graph_runtime::Error>(())
+/// ```
+///
+pub use graph_macros::fragment;
+/// ```
+/// use graph_runtime::{Device, graph, kernels};
+///
+/// #[kernels(source = "doc/scale.cu")]
+/// unsafe extern "cuda" {
+///     #[threads(n)]
+///     #[host(scale_on_host)]
+///     safe fn scale(n: u32, factor: f32, x: &mut [f32; n]);
+/// }
+///
+/// fn scale_on_host(_n: u32, factor: f32, x: &mut [f32]) {
+///     x.iter_mut().for_each(|x| *x *= factor);
+/// }
+///
+/// let device = Device::host();
+/// let mut x = device.upload(&[1.0f32, 2.0])?;
+/// graph!(|| scale(2, 3.0, &mut x)).build(&device)?.run()?;
+/// assert_eq!(x.to_vec()?, [3.0, 6.0]);
+/// # Ok::<(), graph_runtime::Error>(())
+/// ```
+///
+pub use graph_macros::kernels;
 
 pub use crate::builder::{Module, Ptr, PtrMut, Slice, SliceMut};
 pub use crate::device::Device;

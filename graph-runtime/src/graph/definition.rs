@@ -71,6 +71,27 @@ fn choose<T>(
 }
 
 /// What [`graph!`](crate::graph) gives: a graph that is yet to be built for a device.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use graph_runtime::{Device, ErrorKind, Pass, Passes, graph};
+///
+/// let mut count_to = graph!(|goal: u64| {
+///     let mut count = 0u64;
+///     while count < goal {
+///         count += 1;
+///     }
+///     count
+/// })
+/// .timeout(Duration::from_millis(200))
+/// .passes(Passes::ALL.without(Pass::EarlyLaunch))
+/// .build(&Device::auto()?)?;
+///
+/// let error = count_to.run(u64::MAX).unwrap_err();
+/// assert!(matches!(error.kind(), ErrorKind::Timeout { .. }));
+/// # Ok::<(), graph_runtime::Error>(())
+/// ```
 #[must_use = "a definition does nothing until it is built and run"]
 pub struct Definition<'a, Params, Output> {
     describe: Box<dyn FnOnce(Watch) -> Result<Description> + 'a>,

@@ -27,6 +27,18 @@ impl<Params, Output: Outputs> Graph<'_, Params, Output> {
     ///
     /// If `meanwhile` panics the run is cancelled, if it can be, and waited for.
     ///
+    /// ```
+    /// use graph_runtime::{Device, graph};
+    ///
+    /// let device = Device::auto()?;
+    /// let mut set = graph!(|x: &mut [u32; 2], value: u32| fill(&mut x, value)).build(&device)?;
+    /// let mut x = device.zeros::<u32>(2)?;
+    ///
+    /// let ((), sum) = set.run_while((&mut x, 7), |_running| (1..=100).sum::<u32>())?;
+    /// assert_eq!((x.to_vec()?, sum), (vec![7, 7], 5050));
+    /// # Ok::<(), graph_runtime::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`run_with`](Self::run_with). `meanwhile` is not called if the run does not start.
@@ -92,6 +104,19 @@ impl<Params, Output: Outputs> Graph<'static, Params, Output> {
     /// Starts a run that owns the graph and its arguments, and gives them back when it has ended.
     ///
     /// An error in starting comes out at the end like any other.
+    ///
+    /// ```
+    /// use graph_runtime::{Device, Finished, graph};
+    ///
+    /// let device = Device::auto()?;
+    /// let set = graph!(|x: &mut [u32; 2], value: u32| fill(&mut x, value)).build(&device)?;
+    ///
+    /// let launch = set.launch((device.zeros::<u32>(2)?, 7));
+    /// let Finished { result, arguments: (x, _), .. } = launch.wait();
+    /// result?;
+    /// assert_eq!(x.to_vec()?, [7, 7]);
+    /// # Ok::<(), graph_runtime::Error>(())
+    /// ```
     #[track_caller]
     pub fn launch<A: Arguments<Params> + 'static>(
         mut self,

@@ -9,6 +9,29 @@ use crate::exec::Mailbox;
 use crate::plan::Word;
 
 /// Follows and cancels the runs of one graph, from any thread. It does not keep the graph alive.
+///
+/// ```
+/// use graph_runtime::{Device, ErrorKind, graph};
+///
+/// let mut count = graph!(|| {
+///     for i in 0..u64::MAX {
+///         progress(i);
+///     }
+/// })
+/// .cancellable()
+/// .build(&Device::auto()?)?;
+///
+/// let monitor = count.monitor();
+/// let watcher = std::thread::spawn(move || {
+///     while monitor.progress() < Some(100.0) {
+///         std::thread::yield_now();
+///     }
+///     monitor.cancel()
+/// });
+/// assert!(matches!(count.run().unwrap_err().kind(), ErrorKind::Cancelled));
+/// watcher.join().unwrap()?;
+/// # Ok::<(), graph_runtime::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Monitor {
     mailbox: Weak<Mailbox>,

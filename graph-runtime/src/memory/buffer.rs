@@ -12,6 +12,16 @@ use crate::error::{At, ErrorKind, Result};
 use crate::scalar::{Element, ElementType};
 
 /// Elements on a [`Device`]. Each of its operations has ended when it returns.
+///
+/// To drop it frees its memory, which on a GPU waits for the work that is running there.
+///
+/// ```
+/// let device = graph_runtime::Device::auto()?;
+/// let mut x = device.upload(&[1, 2, 3, 4])?;
+/// x.view_mut().slice(2..)?.copy_from(&[30, 40])?;
+/// assert_eq!(x.to_vec()?, [1, 2, 30, 40]);
+/// # Ok::<(), graph_runtime::Error>(())
+/// ```
 pub struct Buffer<T> {
     memory: Allocation,
     len: usize,
