@@ -131,7 +131,10 @@ impl Bench {
         run: &Run,
         buffers: &mut Buffers,
     ) -> Result<Vec<Value>, Error> {
-        let upload = |name| self.device.upload(&natives::<u32>(&buffers[&name]));
+        // So that addresses and alignments differ from run to run, whatever the allocator does.
+        let offset = run.salt as usize % 4;
+        let upload =
+            |name| self.device.upload(&[vec![0u32; offset], natives(&buffers[&name])].concat());
         let (mut x, mut y, r) = (upload(X)?, upload(Y)?, upload(R)?);
         for (name, values) in buffers.iter().filter(|(name, _)| **name > R) {
             dispatch!(Scalar T = values[0].ty => {
@@ -141,9 +144,9 @@ impl Bench {
 
         let given = &run.values;
         let results = graph.run(
-            &mut x,
-            &mut y,
-            &r,
+            x.view_mut().slice(offset..)?,
+            y.view_mut().slice(offset..)?,
+            r.view().slice(offset..)?,
             given[0].get::<u32>(),
             given[1].get::<usize>(),
             given[2].get::<i8>(),
@@ -154,9 +157,9 @@ impl Bench {
 
         for (&name, values) in buffers {
             *values = match name {
-                X => dynamic(x.to_vec()?),
-                Y => dynamic(y.to_vec()?),
-                R => dynamic(r.to_vec()?),
+                X => dynamic(x.to_vec()?.split_off(offset)),
+                Y => dynamic(y.to_vec()?.split_off(offset)),
+                R => dynamic(r.to_vec()?.split_off(offset)),
                 _ => dispatch!(Scalar T = values[0].ty => {
                     dynamic(graph.view::<T>(&name.to_string())?.to_vec()?)
                 }),

@@ -10,6 +10,7 @@ mod compare;
 mod evaluate;
 mod gpu;
 mod host;
+mod limits;
 mod sample;
 
 use proptest::strategy::{Strategy, ValueTree};

@@ -73,6 +73,8 @@ pub(crate) struct State {
     /// The slots that take each label's values.
     pub(super) results: Table<LabelId, Vec<SlotId>>,
     pub(super) alarms: Alarms,
+    /// How many have been appended, in all blocks.
+    statements: usize,
     id: u64,
     root: LabelId,
     scope_is_open: Table<ScopeId, bool>,
@@ -101,6 +103,7 @@ impl State {
             kernels: BTreeMap::new(),
             results: Table::default(),
             alarms: Alarms::default(),
+            statements: 0,
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             root: LabelId::new(0),
             current: Scope { id: scope_is_open.push(true), body: Vec::new() },
@@ -120,7 +123,7 @@ impl State {
 
     pub(super) fn within_limits(&self) -> Result<(), ErrorKind> {
         limits::NESTING.admit(self.enclosing.len())?;
-        limits::OPERATIONS.admit(self.plan.slots.len() + self.plan.branches.len())?;
+        limits::OPERATIONS.admit(self.statements)?;
         limits::NODES.admit(self.plan.works.len())
     }
 
@@ -162,6 +165,7 @@ impl State {
     }
 
     pub(super) fn push(&mut self, stmt: Stmt) {
+        self.statements += 1;
         self.current.body.push(stmt);
     }
 

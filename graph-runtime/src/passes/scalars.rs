@@ -1,7 +1,5 @@
 //! Scalars: folds constants and drops values that nothing reads.
 
-use std::collections::BTreeSet;
-
 use super::{Context, Pass};
 use crate::ids::Table;
 use crate::plan::{Access, BranchId, BranchKind, Expr, Instr, Operand, Plan, SlotId, Step};
@@ -13,7 +11,7 @@ pub(super) fn simplify(cx: &mut Context<'_>, steps: Vec<Step>) -> Vec<Step> {
     }
     let mut folded = Vec::new();
     let known = cx.plan.slots.map(|_| None);
-    Folder { cx, known }.fold(steps, &mut folded);
+    Folder { cx, known, undo: Vec::new() }.fold(steps, &mut folded);
     let live = live_slots(cx.plan, &folded);
     drop_dead(&mut folded, &live);
     folded
@@ -23,6 +21,8 @@ struct Folder<'f, 'c> {
     cx: &'f mut Context<'c>,
     /// What each slot is sure to hold at the step being folded.
     known: Table<SlotId, Option<Const>>,
+    /// Each change to `known`, with the value from before it.
+    undo: Vec<(SlotId, Option<Const>)>,
 }
 
 impl Folder<'_, '_> {
@@ -30,7 +30,7 @@ impl Folder<'_, '_> {
         for mut step in steps {
             match &mut step {
                 Step::Scalar(instr, _) => self.instruction(instr),
-                Step::Work(_) => self.forget(&written(self.cx.plan, &step)),
+                Step::Work(_) => self.forget_what_is_set_by(&step),
                 Step::Branch { id, on, arms } => {
                     if let Some(value) = self.resolve(*on).constant() {
                         self.remark_if_settled(*id, arms);
@@ -42,20 +42,35 @@ impl Folder<'_, '_> {
                 }
                 Step::While { flag, .. } if self.known[*flag] == Some(Const::of(false)) => continue,
                 Step::While { flag, .. } => {
-                    let (flag, written) = (*flag, written(self.cx.plan, &step));
-                    self.forget(&written);
-                    self.known[flag] = Some(Const::of(true));
-                    step.bodies_mut().iter_mut().for_each(|body| self.in_place(body));
-                    self.forget(&written);
-                    self.known[flag] = None;
+                    let flag = *flag;
+                    self.forget_what_is_set_by(&step);
+                    self.learn(flag, None);
+                    for body in step.bodies_mut() {
+                        self.supposing(Some((flag, 1)), body);
+                    }
                 }
             }
             out.push(step);
         }
     }
 
-    fn in_place(&mut self, body: &mut Vec<Step>) {
+    /// Folds `body`, which runs only where a slot has a value, and then takes back all that it has
+    /// learnt. Gives the slots that were known before it and that it may change.
+    fn supposing(&mut self, fact: Option<(SlotId, u64)>, body: &mut Vec<Step>) -> Vec<SlotId> {
+        let mark = self.undo.len();
+        if let Some((slot, word)) = fact {
+            self.learn(slot, Some(Const::new(self.cx.plan.slots[slot].ty, word)));
+        }
         self.fold(std::mem::take(body), body);
+        let changes = self.undo.split_off(mark);
+        for &(slot, before) in changes.iter().rev() {
+            self.known[slot] = before;
+        }
+        changes
+            .into_iter()
+            .map(|(slot, _)| slot)
+            .filter(|&slot| self.known[slot].is_some())
+            .collect()
     }
 
     fn instruction(&mut self, instr: &mut Instr) {
@@ -66,24 +81,18 @@ impl Folder<'_, '_> {
             *expr = result.map_or(*expr, |value| Expr::Copy(value.into()));
         }
         if let Some(target) = instr.target() {
-            self.known[target] = result;
+            self.learn(target, result);
         }
     }
 
     fn branch(&mut self, branch: &mut Step) {
-        let (tested, all_written) = (branch.tests(), written(self.cx.plan, branch));
-        for (index, arm) in branch.bodies_mut().iter_mut().enumerate() {
-            let changed = arm.iter().flat_map(|step| written(self.cx.plan, step)).chain(tested);
-            let before: Vec<_> = changed.map(|slot| (slot, self.known[slot])).collect();
-            if let Some(slot) = tested {
-                self.known[slot] = Some(Const::new(self.cx.plan.slots[slot].ty, index as u64));
-            }
-            self.in_place(arm);
-            for (slot, value) in before {
-                self.known[slot] = value;
-            }
+        let (tested, mut changed) = (branch.tests(), Vec::new());
+        for (index, arm) in (0..).zip(branch.bodies_mut()) {
+            changed.extend(self.supposing(tested.map(|slot| (slot, index)), arm));
         }
-        self.forget(&all_written);
+        for slot in changed {
+            self.learn(slot, None);
+        }
     }
 
     fn remark_if_settled(&mut self, id: BranchId, arms: &[Vec<Step>]) {
@@ -100,23 +109,26 @@ impl Folder<'_, '_> {
         operand.slot().and_then(|slot| self.known[slot]).map_or(operand, Operand::from)
     }
 
-    fn forget(&mut self, slots: &BTreeSet<SlotId>) {
-        for &slot in slots {
-            self.known[slot] = None;
+    fn learn(&mut self, slot: SlotId, value: Option<Const>) {
+        let before = std::mem::replace(&mut self.known[slot], value);
+        if before != value {
+            self.undo.push((slot, before));
         }
     }
-}
 
-fn written(plan: &Plan, step: &Step) -> BTreeSet<SlotId> {
-    let mut slots = BTreeSet::new();
-    Step::each(std::slice::from_ref(step), &mut |step| match step {
-        Step::Scalar(instr, _) => slots.extend(instr.target()),
-        Step::Work(id) => plan.works[*id].each_slot(plan, |slot, access| {
-            slots.extend((access == Access::Write).then_some(slot));
-        }),
-        Step::Branch { .. } | Step::While { .. } => {}
-    });
-    slots
+    fn forget_what_is_set_by(&mut self, step: &Step) {
+        let (plan, mut slots) = (&*self.cx.plan, Vec::new());
+        Step::each(std::slice::from_ref(step), &mut |step| match step {
+            Step::Scalar(instr, _) => slots.extend(instr.target()),
+            Step::Work(id) => plan.works[*id].each_slot(plan, |slot, access| {
+                slots.extend((access == Access::Write).then_some(slot));
+            }),
+            Step::Branch { .. } | Step::While { .. } => {}
+        });
+        for slot in slots {
+            self.learn(slot, None);
+        }
+    }
 }
 
 /// The slots whose values can reach work, a buffer, the host, or the end of a loop.

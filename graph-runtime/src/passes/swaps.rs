@@ -16,6 +16,8 @@ use crate::scalar::{BinaryOp, Const, Type};
 
 /// The most times that one call is laid out. Past this, its buffers are swapped by copying.
 const MOST_VARIANTS: usize = 32;
+/// The most names that exchange addresses among them. Bringing them back costs the square of this.
+const MOST_NAMES: usize = 32;
 
 pub(super) fn redirect(cx: &mut Context<'_>, body: Vec<Stmt>) -> Vec<Stmt> {
     let mut looped = Vec::new();
@@ -27,8 +29,10 @@ pub(super) fn redirect(cx: &mut Context<'_>, body: Vec<Stmt>) -> Vec<Stmt> {
     pass.give_up_on_costly_classes();
 
     for &(names, site) in &looped {
-        let remark = if pass.classes.contains_key(&names[0]) {
+        let remark = if pass.share_a_class(names) {
             "swap: exchanges addresses, and copies nothing per trip"
+        } else if pass.classes.contains_key(&names[0]) || pass.classes.contains_key(&names[1]) {
+            "swap: copies, as too many buffers are swapped with one another"
         } else {
             "swap: copies, as a call that cannot be rewritten takes too many swapped buffers"
         };
@@ -94,7 +98,9 @@ fn classes(swaps: &[([BufferId; 2], Site)]) -> Classes {
     for (names, _) in swaps {
         let known = names.iter().filter_map(|name| classes.get(name)).flatten();
         let joined: BTreeSet<_> = known.chain(names).copied().collect();
-        classes.extend(joined.iter().map(|&name| (name, joined.clone())));
+        if joined.len() <= MOST_NAMES {
+            classes.extend(joined.iter().map(|&name| (name, joined.clone())));
+        }
     }
     classes
 }
@@ -105,6 +111,10 @@ struct Swaps<'s, 'c> {
 }
 
 impl Swaps<'_, '_> {
+    fn share_a_class(&self, [a, b]: [BufferId; 2]) -> bool {
+        self.classes.get(&a).is_some_and(|class| class.contains(&b))
+    }
+
     /// The swapped names whose addresses `work` must be given outright.
     fn names_to_pin(&self, work: &Work) -> Vec<BufferId> {
         let mut names = BTreeSet::new();
@@ -130,7 +140,11 @@ impl Swaps<'_, '_> {
                 .iter()
                 .fold(1usize, |count, name| count.saturating_mul(self.classes[name].len()));
             if variants > MOST_VARIANTS {
-                self.classes.retain(|_, class| !names.iter().any(|name| class.contains(name)));
+                let members: Vec<_> =
+                    names.iter().flat_map(|name| &self.classes[name]).copied().collect();
+                for member in members {
+                    self.classes.remove(&member);
+                }
             }
         }
     }
@@ -155,9 +169,8 @@ impl Swaps<'_, '_> {
 
     fn work(&mut self, id: WorkId, out: &mut Vec<Stmt>) {
         let work = &self.cx.plan.works[id];
-        let in_one_class =
-            |[a, b]: &[BufferId; 2]| self.classes.get(a).is_some_and(|class| class.contains(b));
-        if let Some(names) = swapped(self.cx.plan, work).filter(in_one_class) {
+        if let Some(names) = swapped(self.cx.plan, work).filter(|&names| self.share_a_class(names))
+        {
             return self.exchange_cells(names, work.site, out);
         }
         match &self.names_to_pin(work)[..] {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use crate::plan::{
     Access, Arg, Block, BufferId, ConditionId, Instr, Known, Node, NodeKind, Op, Operand, Plan,
-    Schedule, SlotId, Step, Word,
+    Schedule, SlotId, Step, Storage, Word,
 };
 
 /// The least piece of memory that a node can touch.
@@ -131,14 +131,18 @@ impl Checker<'_> {
             Arg::Slot(slot, access) => footprint.add(Atom::Slot(slot), access),
             Arg::Place(place, access) => {
                 // Two names come to share a storage only across a swap, which writes their cells.
-                let cell = self.plan.buffers[place.buffer].cell;
+                // Work that reads a saved cell may have passed a swap, and so have any of the names.
+                let buffer = &self.plan.buffers[place.buffer];
+                let (cell, aliases) = match place.storage {
+                    Storage::Saved(copy) => (Some(copy), &buffer.swapped_with[..]),
+                    Storage::Pinned(_) if buffer.swapped_with.is_empty() => (None, &[][..]),
+                    Storage::Current | Storage::Pinned(_) => (buffer.cell, &[][..]),
+                };
                 footprint.touched.extend(cell.map(Atom::Slot));
-                self.elements(
-                    place.buffer,
-                    [place.start, place.len].map(Operand::from),
-                    access,
-                    footprint,
-                );
+                let span = [place.start, place.len].map(Operand::from);
+                for &name in aliases.iter().chain([&place.buffer]) {
+                    self.elements(name, span, access, footprint);
+                }
             }
             Arg::Value(_, ref patches) => {
                 for patch in patches {

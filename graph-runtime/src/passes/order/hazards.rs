@@ -23,7 +23,8 @@ impl Hazards {
         for &Use { resource, start, end, access } in uses {
             self.split(resource, start);
             self.split(resource, end);
-            for (_, stretch) in self.0.range_mut((resource, start)..(resource, end)) {
+            let (first, end) = ((resource, start), (resource, end));
+            for (_, stretch) in self.0.range_mut(first..end) {
                 earlier.extend(stretch.writer);
                 match access {
                     Access::Read => stretch.readers.push(position),
@@ -32,6 +33,12 @@ impl Hazards {
                         stretch.writer = Some(position);
                     }
                 }
+            }
+            // They are all alike now, and as one they cost the next use of them a single step.
+            while access == Access::Write
+                && let Some((&inner, _)) = self.0.range(first..end).nth(1)
+            {
+                self.0.remove(&inner);
             }
         }
         earlier.remove(&position);

@@ -47,7 +47,14 @@ pub(crate) fn programs(width: usize, depth: u32) -> impl Strategy<Value = Progra
 
 /// Some of the passes, but not all.
 pub(crate) fn some_passes() -> impl Strategy<Value = Passes> {
-    let all = [Pass::Guards, Pass::Unroll, Pass::Flatten, Pass::EarlyLaunch, Pass::Scalars];
+    let all = [
+        Pass::Guards,
+        Pass::Unroll,
+        Pass::Flatten,
+        Pass::EarlyLaunch,
+        Pass::Scalars,
+        Pass::Arguments,
+    ];
     proptest::sample::subsequence(all.to_vec(), 1..all.len())
         .prop_map(|passes| passes.into_iter().fold(Passes::NONE, Passes::with))
 }
