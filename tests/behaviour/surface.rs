@@ -177,7 +177,7 @@ fn the_arms_of_a_choice_are_all_added_in_one_block() {
         let mut cases = None;
         let begun = g.cases();
         g.block(|exit| cases = Some(begun.case(|| g.value(true), || g.jump(exit, ()))));
-        cases.into_iter().for_each(|cases| cases.otherwise(|| ()));
+        cases.unwrap().otherwise(|| ());
     });
     assert_invalid(&ended_outside, "in the block that began it");
     let ended_inside = refusal(|g| {

@@ -58,5 +58,5 @@ fn close_the_graph_during_its_run(mut graph: First, x: &Buffer<f32>) -> Result<(
 }
 
 fn keep_the_run_after_its_end(graph: &mut First, x: &Buffer<f32>) -> Result<bool> {
-    graph.run_while((x,), |running| running.is_finished()).map(|(_, is_finished)| is_finished)
+    graph.run_while((x,), |running| running.monitor().progress()).map(|(_, seen)| seen.is_some())
 }
