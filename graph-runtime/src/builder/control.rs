@@ -147,7 +147,7 @@ impl<R: Values> Cases<'_, '_, R> {
         let index = Const::new(Type::U32, self.arms.len() as u64);
         let choose = |state: &mut State, holds: Val<bool>| {
             let choose = Instr::copy(choice.get(state)?, index);
-            state.when(BranchKind::Written, holds.get(state)?, |state| state.emit(choose));
+            state.when(BranchKind::Implied, holds.get(state)?, |state| state.emit(choose));
             Ok(())
         };
         if let Some((test, ())) = builder.scope(site, test, choose) {
@@ -156,7 +156,8 @@ impl<R: Values> Cases<'_, '_, R> {
                     1 => Operand::of(true),
                     _ => state.binary(BinaryOp::Eq, choice.get(state)?.into(), Operand::of(0u32)),
                 };
-                state.branch(undecided, vec![Vec::new(), test]);
+                let id = state.plan.branch(BranchKind::Implied, site);
+                state.push(Stmt::Branch { id, on: undecided, arms: vec![Vec::new(), test] });
                 Ok(())
             });
         }

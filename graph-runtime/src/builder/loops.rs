@@ -184,7 +184,7 @@ impl State {
 
     fn leave_unless(&mut self, condition: Operand, exit: Label<()>) -> Result<(), ErrorKind> {
         let (fails, exit) = (self.unary(UnaryOp::Not, condition), exit.get(self)?);
-        self.when(BranchKind::Written, fails, |state| state.jump(exit));
+        self.when(BranchKind::Implied, fails, |state| state.jump(exit));
         Ok(())
     }
 
@@ -228,7 +228,7 @@ impl State {
             let now = state.define(Type::U64, Instr::Clock);
             if let Some(next_poll) = next_poll {
                 let due = state.binary(BinaryOp::Le, next_poll.into(), now.into());
-                state.when(BranchKind::Written, due, |state| {
+                state.when(BranchKind::Implied, due, |state| {
                     state.set_to_sum(next_poll, now, NANOSECONDS_BETWEEN_POLLS);
                     let cancelled =
                         state.define(Type::Bool, |slot| Instr::Peek(slot, Word::Cancel));

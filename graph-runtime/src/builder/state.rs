@@ -242,7 +242,7 @@ impl State {
         fault: Fault,
         details: &[(Word, Operand)],
     ) {
-        self.when(BranchKind::Written, condition, |state| {
+        self.when(BranchKind::Implied, condition, |state| {
             let id = state.plan.faults.push((fault, state.site));
             state.emit(Instr::Post(Word::Fault, Known::count(id.index() + 1).into()));
             for &(word, value) in details {

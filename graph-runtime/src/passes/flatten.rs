@@ -20,7 +20,7 @@ pub(super) fn decide(cx: &mut Context<'_>, id: BranchId, arms: &[Vec<Step>]) -> 
     let (kind, site) = (cx.plan.branches[id].kind, cx.plan.branches[id].site);
     let verdict = weigh(cx, kind, arms);
     let subject = match kind {
-        BranchKind::Written | BranchKind::Poll => Some("branch"),
+        BranchKind::Written | BranchKind::Implied | BranchKind::Poll => Some("branch"),
         BranchKind::Unwind => Some("code after a jump"),
         BranchKind::Trip => None,
     };
@@ -44,7 +44,7 @@ fn weigh(cx: &mut Context<'_>, kind: BranchKind, arms: &[Vec<Step>]) -> Result<u
     let total = skips.iter().sum();
     let worst_waste = total - skips.iter().min().unwrap_or(&0);
     let budget = match kind {
-        BranchKind::Written | BranchKind::Poll => costs::TAKEN_CONDITIONAL,
+        BranchKind::Written | BranchKind::Implied | BranchKind::Poll => costs::TAKEN_CONDITIONAL,
         BranchKind::Unwind => MOST_TO_SKIP_AFTER_A_JUMP,
         BranchKind::Trip => u64::MAX,
     };

@@ -71,7 +71,11 @@ impl Lowering<'_, '_> {
             Stmt::Branch { id, on, arms } => {
                 let (arms, escapes): (_, Vec<_>) =
                     arms.into_iter().map(|arm| self.sequence(arm)).unzip();
-                out.push(Step::Branch { id, on, arms });
+                let (branch, info) = (Step::Branch { id, on, arms }, &self.cx.plan.branches[id]);
+                if info.kind == BranchKind::Written && self.cx.is_scalar(&branch) {
+                    self.cx.remarks.add(info.site, "branch: taken inside a generated kernel");
+                }
+                out.push(branch);
                 return escapes.into_iter().fold(None, farther);
             }
             Stmt::Block(label, body) => {

@@ -213,7 +213,7 @@ impl Swaps<'_, '_> {
         match arms.len() {
             1 => out.extend(arms.into_iter().flatten()),
             _ => out.push(Stmt::Branch {
-                id: self.cx.plan.branch(BranchKind::Written, work.site),
+                id: self.cx.plan.branch(BranchKind::Implied, work.site),
                 on: choice.into(),
                 arms,
             }),
@@ -258,7 +258,7 @@ impl Swaps<'_, '_> {
     ) {
         let (address, is_there) = (self.cx.plan.slot(Type::U64), self.cx.plan.slot(Type::Bool));
         let test = Expr::Binary(BinaryOp::Eq, self.cell(name).into(), address.into());
-        let id = self.cx.plan.branch(BranchKind::Written, site);
+        let id = self.cx.plan.branch(BranchKind::Implied, site);
         out.extend([
             Stmt::Scalar(Instr::Address(address, storage), site),
             Stmt::Scalar(Instr::Assign(is_there, test), site),

@@ -150,8 +150,10 @@ pub(crate) struct BranchInfo {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum BranchKind {
-    /// An `if` or `match` of the user's, or a check that the builder adds.
+    /// An `if` or `match` of the user's.
     Written,
+    /// A part of another statement: a loop's test, a pattern, a bounds check.
+    Implied,
     /// Looks for a cancel or a timeout. An unrolled loop keeps one per round.
     Poll,
     /// Skips what follows a jump that was taken.

@@ -288,9 +288,7 @@ fn as_memset(program: &Program, node: &Node) -> Option<NodeSpec<'static>> {
     else {
         return None;
     };
-    let fixed = plan.buffers[place.buffer].origin == Origin::Scratch
-        && place.cell(plan).is_none()
-        && !place_arg.varies();
+    let fixed = plan.buffers[place.direct(plan)?].origin == Origin::Scratch && !place_arg.varies();
     let &Datum::Memory { address, len, .. } = program.bindings.works[id].value.args.first()? else {
         return None;
     };
