@@ -1,4 +1,4 @@
-"""Compiles a file with NVRTC, which has no command of its own: nvrtc.py FILE [OPTION].."""
+"""Compiles a file with NVRTC, which has no command of its own, and prints the PTX: nvrtc.py FILE [OPTION].."""
 
 import os
 import sys
@@ -18,3 +18,10 @@ if status := nvrtc.nvrtcCompileProgram(program, len(options), (c_char_p * len(op
     log = create_string_buffer(size.value)
     nvrtc.nvrtcGetProgramLog(program, log)
     sys.exit(f"nvrtcCompileProgram failed with {status}:\n{log.value.decode()}")
+
+size = c_size_t()
+nvrtc.nvrtcGetPTXSize(program, byref(size))
+ptx = create_string_buffer(size.value)
+if status := nvrtc.nvrtcGetPTX(program, ptx):
+    sys.exit(f"nvrtcGetPTX failed with {status}")
+print(ptx.value.decode())

@@ -12,6 +12,20 @@ use graph_runtime::Device;
 
 use crate::{Csr, matrix_market};
 
+/// Solves A x = b, for b all ones, by Jacobi-preconditioned conjugate gradients.
+#[derive(Debug, clap::Parser)]
+#[command(name = "cg")]
+#[expect(missing_docs, reason = "clap would print them over the help of the parts")]
+pub struct Solver {
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub options: Options,
+    /// When to give up [default: 10 per row, and at least 1000]
+    #[arg(long, value_name = "N")]
+    pub max_iterations: Option<u32>,
+}
+
 /// Where to run, and how often.
 #[derive(Debug, clap::Args)]
 pub struct Options {

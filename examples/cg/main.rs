@@ -11,30 +11,17 @@ use anyhow::Result;
 use clap::Parser;
 use graph_runtime::graph;
 use graph_workspace::cg::conjugate_gradients;
-use graph_workspace::cli::{self, Input, Options, report};
+use graph_workspace::cli::{self, Solver, report};
 use graph_workspace::system::{Stop, System, TOLERANCE};
 
 use crate::kernels::multiply;
 use crate::watch::Watch;
 
-/// Solves A x = b, for b all ones, by Jacobi-preconditioned conjugate gradients.
-#[derive(Parser)]
-#[command(name = "cg")]
-struct Arguments {
-    #[command(flatten)]
-    input: Input,
-    #[command(flatten)]
-    options: Options,
-    /// When to give up [default: 10 per row, and at least 1000]
-    #[arg(long, value_name = "N")]
-    max_iterations: Option<u32>,
-}
-
 fn main() -> ExitCode {
-    cli::exit(run(&Arguments::parse()))
+    cli::exit(run(&Solver::parse()))
 }
 
-fn run(arguments: &Arguments) -> Result<()> {
+fn run(arguments: &Solver) -> Result<()> {
     let system = System::new(arguments.input.matrix()?)?;
     let limit = arguments.max_iterations.unwrap_or_else(|| system.iteration_limit());
     let n = u32::try_from(system.matrix().rows())?;

@@ -140,16 +140,13 @@ pub enum ErrorKind {
 
     /// A capture block's closure has returned an error of its own.
     #[error("the capture block failed: {cause}")]
-    CaptureFailed {
-        #[source]
-        cause: Box<dyn std::error::Error + Send + Sync>,
-    },
+    CaptureFailed { cause: Box<dyn std::error::Error + Send + Sync> },
 
     /// A capture has recorded a node that a loop or a branch could not hold.
     #[error(
         "the capture recorded a node of the kind `{kind:?}`, but can hold only kernels, copies and memsets"
     )]
-    ForbiddenNode { kind: crate::raw::NodeKind },
+    ForbiddenNode { kind: crate::driver::NodeKind },
 
     /// A capture has recorded a copy to or from host memory that is not pinned.
     #[error("the capture recorded a copy of pageable host memory: use device or pinned memory")]

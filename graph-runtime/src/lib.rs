@@ -51,6 +51,7 @@ mod ptxas;
 #[cfg(test)]
 mod random;
 pub mod raw;
+mod recording;
 mod report;
 mod scalar;
 #[cfg(feature = "sparse")]

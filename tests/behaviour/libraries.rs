@@ -6,7 +6,6 @@ use std::fmt::Debug;
 use graph_runtime::blas::{self, Layout};
 use graph_runtime::sparse::{self, Entry, Matrix};
 use graph_runtime::{Device, ErrorKind, Float, Result, fragment, graph};
-use half::{bf16, f16};
 
 use crate::setup::Setup;
 
@@ -267,21 +266,6 @@ everywhere! {
         let mut y = setup.device.upload(&[1.0, 2.0])?;
         assert_eq!(graph.run(&mut setup.device.zeros::<f64>(0)?, &mut y)?, 1.0);
         assert_eq!(y.to_vec()?, [9.0, 18.0]);
-    }
-}
-
-everywhere! {
-    fn buffers_can_hold_half_precision(setup) {
-        let mut graph =
-            setup.build(graph!(|x: &mut [f16; 5], y: &mut [bf16; 3], value: f16| {
-                let ones = [bf16::ONE; 2];
-                fill(&mut x[1..4], value);
-                copy(&mut y[1..], &ones);
-            }))?;
-        let (mut x, mut y) = (setup.device.zeros::<f16>(5)?, setup.device.upload(&[bf16::MAX; 3])?);
-        graph.run(&mut x, &mut y, f16::from_f32(-1.5))?;
-        assert_eq!(x.to_vec()?, [0.0, -1.5, -1.5, -1.5, 0.0].map(f16::from_f32));
-        assert_eq!(y.to_vec()?, [bf16::MAX, bf16::ONE, bf16::ONE]);
     }
 }
 

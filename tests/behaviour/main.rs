@@ -11,6 +11,7 @@ mod control_flow;
 mod devices;
 mod faults;
 mod fragments;
+mod half_precision;
 mod holding;
 mod inspect;
 mod interop;

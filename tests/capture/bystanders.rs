@@ -21,9 +21,12 @@ fn stream_of(device: &Device) -> &Arc<CudaStream> {
 /// A graph that has run, and that owns one of each thing that a graph can own.
 fn owner(device: &Device) -> Result<Graph<'static, (), f32>> {
     let slice = stream_of(device).clone_htod(&[1.0f32, 2.0])?;
+    let mut boxed = Box::new(stream_of(device).alloc_zeros::<f32>(2)?);
+    let shared = std::sync::Arc::new(stream_of(device).alloc_zeros::<f32>(2)?);
     let mut buffer = device.upload(&[0.0f32])?;
     let matrix = Matrix::from_csr(device, 2, &[0, 2], &[0, 1], &[3.0, 4.0])?;
     let mut graph = graph!(move || {
+        copy(&mut boxed, &shared);
         sparse::spmv(1.0, &matrix, &slice, 0.0, &mut buffer);
         blas::dot(&buffer, &buffer)
     })

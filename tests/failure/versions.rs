@@ -1,6 +1,6 @@
 //! Older drivers: each works, or gives an error that says what is needed and what was found.
 
-use graph_runtime::{Definition, Device, Error, ErrorKind, Executor, Result, graph};
+use graph_runtime::{Definition, Device, Error, ErrorKind, Executor, Result, blas, graph, kernels};
 
 use crate::harness::{driver, with_test_driver};
 use crate::program::{add, varied};
@@ -49,6 +49,36 @@ fn each_feature_asks_for_its_driver() {
                 }
                 failed => assert_needs(failed, 12_030, version),
             }
+        }
+        Ok(())
+    });
+}
+
+#[kernels(source = "../behaviour/kernels.cu")]
+unsafe extern "cuda" {
+    #[launch(grid = 1, block = 1)]
+    safe fn note(mark: u32, hash: &mut u32);
+}
+
+/// Where a library is installed there is nothing to find here.
+#[test]
+fn a_missing_library_is_named() {
+    with_test_driver(|| {
+        let (device, found) = (Device::first_gpu()?, graph_runtime::report().to_string());
+        let assert_lacks =
+            |library: &str, built: Result<()>| match built.as_ref().map_err(Error::kind) {
+                Err(ErrorKind::Unavailable { found, .. }) => {
+                    assert!(found.contains(library), "{found}");
+                }
+                other => panic!("with no {library}: {other:?}"),
+            };
+        let mut x = device.zeros::<u32>(1)?;
+        if found.contains("no libnvrtc") {
+            assert_lacks("libnvrtc", graph!(note(1, &mut x)).build(&device).map(drop));
+        }
+        let y = device.zeros::<f32>(1)?;
+        if found.contains("no libcublas") {
+            assert_lacks("libcublas", graph!(blas::nrm2(&y)).build(&device).map(drop));
         }
         Ok(())
     });

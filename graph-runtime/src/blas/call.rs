@@ -7,10 +7,10 @@ use crate::builder::State;
 use crate::driver::cublas::{Cublas, Routine};
 use crate::driver::{Graph, Lease, Stream};
 use crate::error::ErrorKind;
-use crate::exec::Recording;
 use crate::kernel::Datum;
 use crate::library::{self, Precision, Workspace, addresses, dimension};
 use crate::plan::Arg;
+use crate::recording::Recording;
 use crate::scalar::Float;
 
 /// Far more than the partial sums of a reduction take.

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind, Site};
-use crate::exec::Recording;
 use crate::ids::{Id, Table, ids};
 use crate::kernel::{Datum, Source};
 use crate::limits;
@@ -14,6 +13,7 @@ use crate::plan::{
     Access, Arg, BranchKind, BufferId, Check, Expr, Fault, Instr, KernelId, Known, Label, LabelId,
     Op, Operand, Plan, RecordingId, SlotId, Stmt, Uniform, Word, Work,
 };
+use crate::recording::Recording;
 use crate::scalar::{BinaryOp, Type, UnaryOp};
 
 ids! {

@@ -11,9 +11,9 @@ use crate::builder::{Builder, Slice, SliceMut, State, Val, Var};
 use crate::device::Describing;
 use crate::driver::{self, Graph, Stream};
 use crate::error::{ErrorKind, Site};
-use crate::exec::Recording;
 use crate::kernel::Datum;
 use crate::plan::{Access, Arg};
+use crate::recording::Recording;
 
 impl<'a> Builder<'a> {
     /// Begins a [capture block](crate::capture): `g.capture().uses(&x).record(|recorder, ((), x)| ..)`.

@@ -8,11 +8,12 @@ use cudarc::cublas::sys::{self, cublasOperation_t, cublasStatus_t, libraryProper
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUstream;
 
+use super::Precision;
 use super::capture::PrivateStream;
 use super::release::{beside_captures, release};
 use super::{Context, DeviceMemory, Handle, Lane, Version, call, is_reachable};
 use crate::error::ErrorKind;
-use crate::library::{Precision, pointer};
+use crate::memory::host_pointer as pointer;
 
 macro_rules! cublas {
     ($function:ident($($arg:expr),*)) => {

@@ -9,11 +9,12 @@ use cudarc::cusparse::sys::{
 };
 use cudarc::driver::CudaContext;
 
+use super::Precision;
 use super::capture::PrivateStream;
 use super::release::{beside_captures, release};
 use super::{Context, Handle, Lane, Version, is_reachable};
 use crate::error::ErrorKind;
-use crate::library::{Precision, pointer};
+use crate::memory::host_pointer as pointer;
 
 macro_rules! cusparse {
     ($function:ident($($arg:expr),*)) => {

@@ -16,6 +16,9 @@ mod live;
 mod memory;
 mod module;
 pub(crate) mod nvrtc;
+#[cfg(any(feature = "blas", feature = "sparse"))]
+mod precision;
+mod put_off;
 mod release;
 mod stream;
 
@@ -34,6 +37,9 @@ pub use live::Live;
 pub(crate) use live::{Counted, Counter};
 pub(crate) use memory::{DeviceMemory, PinnedMemory};
 pub(crate) use module::{Function, Module};
+#[cfg(any(feature = "blas", feature = "sparse"))]
+pub(crate) use precision::Precision;
+pub(crate) use put_off::StreamOrdered;
 pub(crate) use release::{collecting_failures, report};
 pub(crate) use stream::{Event, Stopwatch, Stream};
 

@@ -95,14 +95,6 @@ impl Stream {
         // SAFETY: it takes no arguments.
         release(&self.context.cudarc, || unsafe { call!(cuCtxSynchronize()) });
     }
-
-    /// Drops `owned` with the context current, and so that no open capture is disturbed.
-    pub(crate) fn dispose<T>(&self, owned: T) {
-        release(&self.context.cudarc, || {
-            drop(owned);
-            Ok(())
-        });
-    }
 }
 
 pub(crate) struct Event {

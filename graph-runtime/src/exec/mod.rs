@@ -15,11 +15,10 @@ pub(crate) use mailbox::Mailbox;
 pub(crate) use timing::Timing;
 
 use crate::Device;
-use crate::driver::{self, Stream};
-use crate::error::{ErrorKind, Result, Site};
+use crate::error::{Result, Site};
 use crate::ids::Table;
-use crate::kernel::Datum;
 use crate::plan::{Plan, RecordingId, Schedule};
+use crate::recording::Recording;
 
 /// A compiled graph with its current arguments.
 pub(crate) struct Program {
@@ -69,23 +68,4 @@ pub(crate) struct Instantiated<'e> {
     pub(crate) graph: &'e driver::Graph,
     /// The nodes in bodies, which the driver does not list.
     pub(crate) nested: Vec<driver::NodeHandle>,
-}
-
-/// Work that code outside the plan describes: a library call or a capture block.
-///
-/// Its arguments are those of its [`Work`](crate::plan::Work), with their addresses final.
-pub(crate) trait Recording: Send {
-    /// Captures the work into a graph of its own that a conditional's body can hold.
-    ///
-    /// It is called at build and whenever an argument changes. What an earlier graph uses must
-    /// stay valid, as that graph may stand for another layout of the same call.
-    fn record(&mut self, stream: &Arc<Stream>, args: &[Datum]) -> Result<driver::Graph, ErrorKind>;
-
-    /// Finds at build whatever would keep [`run_on_host`](Self::run_on_host) from working.
-    fn check_on_host(&mut self, args: &[Datum]) -> Result<(), ErrorKind>;
-
-    /// # Safety
-    ///
-    /// The addresses must be of host memory that is valid, and unused elsewhere, during the call.
-    unsafe fn run_on_host(&mut self, args: &[Datum]) -> Result<(), ErrorKind>;
 }

@@ -1,18 +1,16 @@
 //! A built graph with its types erased: how it is put together, run and torn down.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use super::definition::{Executor as Choice, Options};
+use super::memory::{Memory, stand_in};
 use crate::Device;
 use crate::builder::Description;
-use crate::driver::{Event, Stream, report};
+use crate::driver::{Event, report};
 use crate::error::{At, ErrorKind, Result, Site};
 use crate::exec::gpu::{Adopted, CudaGraph, Foreign, GpuTarget, Stepwise};
-use crate::exec::{Bindings, Executor, Host, HostTarget, Mailbox, Program, Timing};
-use crate::memory::{Allocation, Held, ViewMut};
+use crate::exec::{Executor, Host, HostTarget, Mailbox, Program, Timing};
 use crate::passes::{self, Remarks};
-use crate::plan::{Arg, BufferId, Op, Origin, Plan};
-use crate::scalar::{Const, ElementType};
 
 /// The teardown order is the order of these fields, after the wait in [`Drop`]: the executable, the
 /// graph and the modules; library handles; then memory.
@@ -36,13 +34,6 @@ enum Flight {
     Marked,
 }
 
-/// The memory that a graph owns or has captured.
-pub(super) struct Memory {
-    owned: Vec<Allocation>,
-    pub(super) held: Vec<(BufferId, Held)>,
-    device: Device,
-}
-
 impl Engine {
     pub(super) fn build(
         description: Description,
@@ -52,7 +43,7 @@ impl Engine {
         site: Site,
     ) -> Result<Self> {
         let Description { mut plan, body, held, recordings } = description;
-        let mut memory = Memory { owned: Vec::new(), held, device: device.clone() };
+        let mut memory = Memory::new(held, device);
         // Bound after the memory, so that an error drops it first.
         let foreign = foreign;
         let (choice, passes) = (options.executor().at(site)?, options.passes().at(site)?);
@@ -186,86 +177,4 @@ impl Drop for Engine {
     fn drop(&mut self) {
         report(self.land());
     }
-}
-
-impl Memory {
-    /// Allocates the frame and the scratch, and finds the captured buffers.
-    fn bind(&mut self, plan: &Plan, site: Site) -> Result<Bindings> {
-        let device = &self.device;
-        let words: Vec<_> =
-            plan.slots.values().map(|slot| slot.constant.map_or(0, Const::word)).collect();
-        let frame =
-            Allocation::new(device, "scalars", words.len(), ElementType::of::<u64>()).at(site)?;
-        let mut bindings = Bindings::new(plan, frame.address);
-        self.owned.push(frame);
-
-        for (id, buffer) in
-            plan.buffers.iter().filter(|(_, buffer)| buffer.origin == Origin::Scratch)
-        {
-            let scratch =
-                Allocation::new(device, &buffer.name, buffer.len, buffer.element).at(buffer.site)?;
-            bindings.set_address(id, scratch.address);
-            self.owned.push(scratch);
-        }
-        for (id, held) in &mut self.held {
-            let buffer = &plan.buffers[*id];
-            bindings.set_address(*id, held.locate(&buffer.name, device).at(buffer.site)?);
-        }
-        // SAFETY: the frame is new, and has this many words.
-        let mut frame = unsafe { ViewMut::new(device, bindings.values.frame, words.len()) };
-        // This also waits out what is pending on the captured buffers. Nothing else can write them
-        // while the graph holds them, so no run has to look at them again.
-        frame.write(&words).at(site)?;
-        device.gpu().map_or(Ok(()), |stream| stream.finish()).at(site)?;
-        Ok(bindings)
-    }
-}
-
-/// Slices of cudarc's, and contexts, whose drop had to wait, as it would have harmed an open capture.
-static PUT_OFF: Mutex<Vec<OnStream>> = Mutex::new(Vec::new());
-
-type OnStream = (Arc<Stream>, Box<dyn Send>);
-
-impl Drop for Memory {
-    fn drop(&mut self) {
-        let Some(stream) = self.device.gpu() else { return };
-        let slices = self.held.drain(..).filter_map(|(_, held)| held.into_stream_ordered());
-        // If the context went with this graph, to destroy its library handles would synchronize it.
-        let has_handles = !stream.context.spare_handles().is_empty();
-        let slices = slices.chain(has_handles.then(|| Box::new(Arc::clone(&stream.context)) as _));
-        let slices: Vec<_> = slices.map(|slice| (Arc::clone(stream), slice)).collect();
-        let mut put_off = PUT_OFF.lock().unwrap_or_else(PoisonError::into_inner);
-        put_off.extend(slices);
-        let is_free = |stream: &Stream| {
-            let is_capturing = Stream::is_capturing(&stream.cudarc);
-            report(is_capturing.map(drop));
-            is_capturing != Ok(true)
-        };
-        for (stream, slice) in put_off.extract_if(.., |(stream, _)| is_free(stream)) {
-            stream.dispose(slice);
-        }
-    }
-}
-
-/// Libraries check addresses as they record, so parameters point at real memory while building.
-fn stand_in(plan: &Plan, device: &Device, bindings: &mut Bindings) -> Result<Option<Allocation>> {
-    let mut recorded = Vec::new();
-    for work in plan.works.values().filter(|work| matches!(work.op, Op::Recorded(_))) {
-        work.each_arg(|arg| {
-            if let Arg::Place(place, _) = arg {
-                recorded.extend(place.direct(plan));
-            }
-        });
-    }
-    recorded.retain(|&id| plan.buffers[id].origin == Origin::Parameter);
-    let buffers = recorded.iter().map(|&id| &plan.buffers[id]);
-    let Some(largest) = buffers.max_by_key(|buffer| buffer.len * buffer.element.size) else {
-        return Ok(None);
-    };
-    let memory =
-        Allocation::new(device, &largest.name, largest.len, largest.element).at(largest.site)?;
-    for id in recorded {
-        bindings.set_address(id, memory.address);
-    }
-    Ok(Some(memory))
 }

@@ -4,6 +4,7 @@ mod arguments;
 mod definition;
 mod engine;
 mod launch;
+mod memory;
 mod monitor;
 
 use std::fmt;
@@ -106,6 +107,7 @@ impl<Params, Output> Graph<'_, Params, Output> {
         let device = &mut self.engine.program.device;
         device.admit("stream", Some(stream.context())).at(Location::caller())?;
         *device = Device::cuda(stream)?;
+        self.engine.memory.device = device.clone();
         Ok(())
     }
 

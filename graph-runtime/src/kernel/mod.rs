@@ -14,7 +14,6 @@ pub(crate) use source::{Code, Source, SourceId};
 pub use twin::TwinArgs;
 
 use crate::error::Site;
-use crate::plan::Access;
 use crate::scalar::ElementType;
 
 /// What `#[kernels]` makes of one function's declaration.
@@ -31,6 +30,12 @@ pub struct Declaration {
 }
 
 type Twin = fn(&mut TwinArgs<'_>) -> Result<(), ContractError>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
 
 /// A declaration joined to its code.
 pub(crate) struct KernelDef {

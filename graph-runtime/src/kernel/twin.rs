@@ -3,9 +3,8 @@
 
 use std::ptr::{self, NonNull};
 
-use super::{ContractError, Datum, KernelDef, Param};
+use super::{Access, ContractError, Datum, KernelDef, Param};
 use crate::error::ErrorKind;
-use crate::plan::Access;
 use crate::scalar::Element;
 
 /// The arguments of one call on the host. Each is given out once, in order.

@@ -10,13 +10,14 @@ pub use coefficient::{Coefficient, CoefficientArg};
 
 use crate::Device;
 use crate::builder::{Fragment, State, Values};
+pub(crate) use crate::driver::Precision;
 use crate::driver::{self, Graph, Lane, Stream};
 use crate::error::ErrorKind;
 use crate::kernel::Datum;
 use crate::memory::Allocation;
 pub(crate) use crate::memory::host_pointer as pointer;
 use crate::plan::{Check, Known, Place};
-use crate::scalar::{ElementType, Float};
+use crate::scalar::ElementType;
 
 /// What the library calls of one graph share.
 #[derive(Default)]
@@ -29,26 +30,6 @@ pub(crate) struct Libraries {
     #[cfg(feature = "sparse")]
     pub(crate) structures:
         std::collections::BTreeMap<crate::plan::BufferId, Arc<crate::sparse::Structure>>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Precision {
-    Single,
-    Double,
-}
-
-impl Precision {
-    pub(crate) fn of<T: Float>() -> Self {
-        if ElementType::of::<T>().is::<f32>() { Self::Single } else { Self::Double }
-    }
-
-    #[cfg(feature = "blas")]
-    pub(crate) fn size(self) -> usize {
-        match self {
-            Self::Single => size_of::<f32>(),
-            Self::Double => size_of::<f64>(),
-        }
-    }
 }
 
 impl<P, R: Values> Fragment<'static, P, R> {

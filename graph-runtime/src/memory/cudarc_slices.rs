@@ -8,7 +8,7 @@ use cudarc::driver::{
 
 use super::{DeviceBuffer, DeviceBufferMut, Locate, LocateMut};
 use crate::Device;
-use crate::driver::Stream;
+use crate::driver::{Stream, StreamOrdered};
 use crate::error::ErrorKind;
 use crate::scalar::Element;
 
@@ -67,8 +67,8 @@ macro_rules! writable {
 
 readable! {
     CudaSlice<T> {
-        fn into_stream_ordered(self: Box<Self>) -> Option<Box<dyn Send>> {
-            Some(self)
+        fn into_stream_ordered(self: Box<Self>) -> Option<StreamOrdered> {
+            Some(StreamOrdered::new(&Arc::clone(self.stream()), self))
         }
     }
     CudaView<'_, T> {}

@@ -2,6 +2,7 @@
 
 use super::{Locate, LocateMut};
 use crate::Device;
+use crate::driver::StreamOrdered;
 use crate::error::ErrorKind;
 
 pub(crate) enum Held {
@@ -25,7 +26,7 @@ impl Held {
     }
 
     /// Drops it, unless that would enqueue work on a stream: then gives it back.
-    pub(crate) fn into_stream_ordered(self) -> Option<Box<dyn Send>> {
+    pub(crate) fn into_stream_ordered(self) -> Option<StreamOrdered> {
         match self {
             Self::Shared(buffer) => buffer.into_stream_ordered(),
             Self::Exclusive(buffer) => buffer.into_stream_ordered(),

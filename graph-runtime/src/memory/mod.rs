@@ -17,6 +17,7 @@ pub(crate) use view::within;
 pub use view::{View, ViewMut};
 
 use crate::Device;
+use crate::driver::StreamOrdered;
 use crate::error::ErrorKind;
 use crate::scalar::Element;
 
@@ -48,7 +49,7 @@ pub(crate) trait Locate: Send + Sync {
     fn locate(&self, name: &str, device: &Device) -> Result<u64, ErrorKind>;
 
     /// Itself, if to drop it enqueues work on a stream.
-    fn into_stream_ordered(self: Box<Self>) -> Option<Box<dyn Send>> {
+    fn into_stream_ordered(self: Box<Self>) -> Option<StreamOrdered> {
         None
     }
 }
@@ -61,7 +62,7 @@ pub(crate) trait LocateMut: Locate {
 }
 
 macro_rules! forward {
-    ($($pointer:ty $(: $writable:ident)?),*) => {$(
+    ($($pointer:ty $(: $writable:ident)? $(=> $into_owned:expr)?),*) => {$(
         #[diagnostic::do_not_recommend]
         impl<B: DeviceBuffer> DeviceBuffer for $pointer {
             type Element = B::Element;
@@ -75,6 +76,12 @@ macro_rules! forward {
             fn locate(&self, name: &str, device: &Device) -> Result<u64, ErrorKind> {
                 B::locate(self, name, device)
             }
+
+            $(
+                fn into_stream_ordered(self: Box<Self>) -> Option<StreamOrdered> {
+                    B::into_stream_ordered($into_owned(*self)?)
+                }
+            )?
         }
 
         $(
@@ -90,4 +97,9 @@ macro_rules! forward {
     )*};
 }
 
-forward!(&B, Arc<B>, &mut B: DeviceBufferMut, Box<B>: DeviceBufferMut);
+forward! {
+    &B,
+    &mut B: DeviceBufferMut,
+    Arc<B> => |shared| Arc::into_inner(shared).map(Box::new),
+    Box<B>: DeviceBufferMut => Some
+}

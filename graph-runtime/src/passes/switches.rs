@@ -1,5 +1,7 @@
 //! Which passes run.
 
+use std::fmt;
+
 /// One of the optimisations. None changes what a graph computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -19,14 +21,24 @@ pub enum Pass {
     Arguments,
 }
 
+/// What `GRAPH_PASSES` calls each.
+const NAMES: [(Pass, &str); 6] = [
+    (Pass::Guards, "guards"),
+    (Pass::Unroll, "unroll"),
+    (Pass::Flatten, "flatten"),
+    (Pass::EarlyLaunch, "early-launch"),
+    (Pass::Scalars, "scalars"),
+    (Pass::Arguments, "arguments"),
+];
+
 /// A set of [`Pass`]es.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Passes(u32);
 
 impl Passes {
     /// Every pass, which is the default.
-    pub const ALL: Self = Self(u32::MAX);
+    pub const ALL: Self = Self((1 << NAMES.len()) - 1);
     /// No pass: the graph that one would write by hand.
     pub const NONE: Self = Self(0);
 
@@ -52,14 +64,30 @@ impl Passes {
             Some(match name.trim() {
                 "all" => Self::ALL,
                 "none" => passes,
-                "guards" => passes.with(Pass::Guards),
-                "unroll" => passes.with(Pass::Unroll),
-                "flatten" => passes.with(Pass::Flatten),
-                "early-launch" => passes.with(Pass::EarlyLaunch),
-                "scalars" => passes.with(Pass::Scalars),
-                "arguments" => passes.with(Pass::Arguments),
-                _ => return None,
+                name => passes.with(NAMES.iter().find(|&&(_, known)| known == name)?.0),
             })
         })
+    }
+}
+
+impl fmt::Debug for Passes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set()
+            .entries(NAMES.iter().map(|&(pass, _)| pass).filter(|&pass| self.contains(pass)))
+            .finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Pass, Passes};
+
+    #[test]
+    fn sets_are_equal_however_they_were_made() {
+        assert_eq!(
+            Passes::parse("guards,unroll,flatten,early-launch,scalars,arguments"),
+            Some(Passes::ALL)
+        );
+        assert_eq!(format!("{:?}", Passes::NONE.with(Pass::Unroll)), "{Unroll}");
     }
 }

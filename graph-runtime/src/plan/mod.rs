@@ -1,4 +1,5 @@
-//! The plan: a graph as plain data, in program order, with no addresses and nothing of CUDA.
+//! The plan: a graph as plain data, in program order, with no addresses and no CUDA handles of its
+//! own. It refers to kernels by their declarations, whose code only the executors look at.
 //!
 //! Its body takes three forms. The builder makes [`Stmt`]s, with jumps. The passes turn those into
 //! [`Step`]s, with flags for jumps, and those into a [`Schedule`] of nodes and edges.
@@ -13,13 +14,14 @@ mod work;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use crate::kernel::Access;
 pub(crate) use check::Check;
 pub(crate) use instr::{Expr, Instr, Known, Operand, Word};
 pub(crate) use schedule::{
     Block, Conditional, ConditionalKind, Edge, Node, NodeKind, ScalarInput, ScalarKernel, Schedule,
 };
 pub(crate) use step::Step;
-pub(crate) use work::{Access, Arg, Op, Patch, Place, Storage, Value, Work};
+pub(crate) use work::{Arg, Op, Patch, Place, Storage, Value, Work};
 
 use crate::error::Site;
 use crate::ids::{Table, ids};

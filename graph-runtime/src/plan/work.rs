@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{BufferId, KernelId, Known, Plan, RecordingId, SlotId, StructId};
 use crate::error::{ErrorKind, Site};
-use crate::kernel::{Datum, Shape};
+use crate::kernel::{Access, Datum, Shape};
 use crate::scalar::{Blob, Const, Element, ElementType};
 
 #[derive(Clone)]
@@ -26,12 +26,6 @@ pub(crate) enum Op {
     /// Exchanges the contents of two places.
     Exchange,
     Recorded(RecordingId),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Access {
-    Read,
-    Write,
 }
 
 #[derive(Clone)]

@@ -7,11 +7,11 @@ use crate::builder::{Coefficient, Slice, SliceMut, State};
 use crate::driver::cusparse::{Cusparse, Spmv};
 use crate::driver::{Graph, Lease, Stream};
 use crate::error::ErrorKind;
-use crate::exec::Recording;
 use crate::kernel::Datum;
 use crate::library::host::{Real, rescale, scalar, slice, slice_mut};
 use crate::library::{self, Precision, Workspace, addresses};
 use crate::plan::{Access, Arg, Known};
+use crate::recording::Recording;
 use crate::scalar::Float;
 
 pub(super) type Params<T> =

@@ -193,3 +193,31 @@ fn no_truncated_entry_is_accepted() {
         assert!(splice(&DIALECTS[..length], "add", &GUARD).is_err(), "{length}");
     }
 }
+
+/// CI compiles each `.cu` file of the project with NVRTC into the folder that the variable names.
+#[test]
+fn compiled_kernels_assemble_in_each_rewritten_form() {
+    let folder = std::env::var_os("GRAPH_TEST_PTX_FOLDER");
+    let files = folder.iter().flat_map(|folder| std::fs::read_dir(folder).unwrap());
+    let modules = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+    let mut assembled = 0;
+    for ptx in modules.chain([LINEINFO.to_owned()]) {
+        for declaration in ptx.split(".entry ").skip(1) {
+            let (entry, rest) = declaration.split_once('(').unwrap();
+            let params = rest.split_once(')').unwrap().0.split(',').enumerate();
+            let words: Vec<_> = params
+                .filter(|(_, param)| param.contains(".u64"))
+                .map(|(index, _)| index)
+                .collect();
+            for module in [GUARD, EARLY, everything(&words)]
+                .iter()
+                .filter_map(|how| splice(&ptx, entry, how).ok())
+            {
+                assemble(&module);
+                assembled += 1;
+            }
+        }
+    }
+    println!("{assembled} rewritten modules");
+    assert!(assembled > if folder.is_some() { 100 } else { 0 });
+}

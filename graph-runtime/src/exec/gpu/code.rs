@@ -75,7 +75,11 @@ impl Entry {
                 })?;
                 Module::from_ptx(context, file, &ptx)
             }
-            _ => Module::from_ptx(context, file, &self.ptx(context)?.unwrap_or_default()),
+            _ => Module::from_ptx(
+                context,
+                file,
+                &self.ptx(context)?.expect("all other code has PTX"),
+            ),
         })?;
         module.function(self.name)?.ok_or_else(|| ErrorKind::Declaration {
             kernel: self.name.to_owned(),

@@ -9,7 +9,7 @@ use std::time::Instant;
 pub(crate) use self::shuffle::Order;
 use super::timing::Timed;
 use super::walk::{Machine, walk};
-use super::{Bindings, Executor, Mailbox, Program, Recording};
+use super::{Bindings, Executor, Mailbox, Program};
 use crate::error::{At, ErrorKind, Result};
 use crate::ids::Table;
 use crate::kernel::Datum;
@@ -18,6 +18,7 @@ use crate::passes::{Rewrite, Target};
 use crate::plan::{
     Arg, Block, ConditionId, Node, NodeKind, Op, Plan, RecordingId, Schedule, SlotId, Work, WorkId,
 };
+use crate::recording::Recording;
 use crate::scalar::Const;
 
 /// Allows what a GPU does, so that the host runs the schedule that it would.
