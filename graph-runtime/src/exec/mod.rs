@@ -14,11 +14,11 @@ pub(crate) use host::{Host, HostTarget, Order};
 pub(crate) use mailbox::Mailbox;
 pub(crate) use timing::Timing;
 
-use crate::Device;
 use crate::error::{Result, Site};
 use crate::ids::Table;
 use crate::plan::{Plan, RecordingId, Schedule};
 use crate::recording::Recording;
+use crate::{Device, driver};
 
 /// A compiled graph with its current arguments.
 pub(crate) struct Program {
