@@ -116,7 +116,10 @@ impl State {
     }
 
     pub(super) fn finish(self) -> Result<Description, Error> {
-        let Self { plan, held, recordings, error, root, current, .. } = self;
+        let Self { mut plan, held, recordings, error, root, current, .. } = self;
+        // The largest tables, which the graph keeps for as long as it lives.
+        plan.works.shrink_to_fit();
+        plan.buffers.shrink_to_fit();
         let body = vec![Stmt::Block(root, current.body)];
         error.map_or(Ok(Description { plan, body, held, recordings }), Err)
     }

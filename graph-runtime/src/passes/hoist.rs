@@ -40,7 +40,8 @@ impl Hoister<'_> {
         // Of all the block's work so far, so that a merge never makes a kernel wait for more.
         let mut works = Footprint::default();
         let mut target: Option<Target> = None;
-        for mut node in std::mem::take(&mut block.nodes) {
+        let room = Vec::with_capacity(block.nodes.len());
+        for mut node in std::mem::replace(&mut block.nodes, room) {
             match node.kind {
                 NodeKind::Scalars(id) => {
                     if target

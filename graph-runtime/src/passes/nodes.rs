@@ -68,6 +68,7 @@ impl Scheduler<'_, '_> {
         let mut open = Open::default();
         self.emit(steps, None, &mut open);
         self.end_run(&mut open);
+        open.block.nodes.shrink_to_fit();
         open.block
     }
 

@@ -99,6 +99,8 @@ struct Generator {
     choices: VecDeque<u8>,
     next_name: Name,
     len: usize,
+    /// Names go round in cycles only where swaps are many, so some programs are full of them.
+    swaps_often: bool,
     scope: Scope,
 }
 
@@ -114,11 +116,18 @@ impl Generator {
             in_fragment: false,
             trips_left: MOST_TRIPS,
         };
-        Self { choices: choices.into(), next_name: Name::FIRST_FREE, len: 0, scope }
+        Self {
+            choices: choices.into(),
+            next_name: Name::FIRST_FREE,
+            len: 0,
+            swaps_often: false,
+            scope,
+        }
     }
 
     fn program(mut self, sketches: &[Sketch]) -> Program {
         self.len = self.pick(&[4, 5, 8, 9, 37, MOST_ELEMENTS]);
+        self.swaps_often = self.one_in(4);
         let mut captured = Vec::new();
         for ty in [Ty::f64, Ty::u32, self.pick(Ty::SCALARS)] {
             let name = self.name();
@@ -167,6 +176,9 @@ impl Generator {
     }
 
     fn simple(&mut self) -> Expr {
+        if self.swaps_often && self.one_in(2) {
+            return self.whole_swap();
+        }
         match self.below(20) {
             0..6 => self.launch(),
             6..10 => self.built_in(),

@@ -65,6 +65,15 @@ impl Generator {
         .statement()
     }
 
+    pub(super) fn whole_swap(&mut self) -> Expr {
+        let fits = |buffer: &Binding| buffer.mutable && buffer.ty == Ty::u32;
+        let a = self.pick_where(Among::Buffers, fits).unwrap_or(self.scope.buffers[0]);
+        match self.pick_where(Among::Buffers, |b| fits(b) && b.name != a.name) {
+            Some(b) => Kind::Swap(whole(a), whole(b)).statement(),
+            None => self.built_in(),
+        }
+    }
+
     fn grid(&mut self) -> Expr {
         if self.one_in(8) {
             return convert(self.up_to(3).binary(Binary::Add, Value::of(1usize)), Ty::u32);
