@@ -251,8 +251,7 @@ everywhere! {
                 recorder.fork(|recorder| recorder.fill(x, 1), |_| Err("no plan".into()))
             });
         });
-        let error = assert_fails!(setup.build(failing), ErrorKind::CaptureFailed { .. });
-        assert_eq!(std::error::Error::source(&error).map(ToString::to_string).unwrap(), "no plan");
+        assert_fails!(setup.build(failing), ErrorKind::CaptureFailed { cause } if cause.to_string() == "no plan");
         builds_and_runs(setup)?;
     }
 

@@ -262,6 +262,13 @@ impl State {
     ) -> Result<Place, ErrorKind> {
         let (start, end) = (start.position(self, place)?, end.position(self, place)?);
         self.require(Check::Range { buffer: place.buffer, start, end, inclusive, len: place.len })?;
+        // Ranges of constants are the many, and the check has been made.
+        if let [Some(base), Some(_), Some(start), Some(end)] = [place.start, place.len, start, end]
+            .map(|known| known.constant().map(Const::get::<usize>))
+        {
+            let len = Known::count(end + usize::from(inclusive) - start);
+            return Ok(Place { start: Known::count(base + start), len, ..place });
+        }
         let mut count = |formula| self.precompute(Type::U64, formula);
         let [first, end] =
             [start, end].map(|bound| count(Expr::Unary(UnaryOp::Cast(Type::U64), bound)));

@@ -290,7 +290,6 @@ impl State {
     fn forbid_aliasing(&mut self, work: &Work) -> Result<(), ErrorKind> {
         let mut args = Vec::new();
         work.each_arg(|arg| args.push(arg));
-        let callee = self.plan.name_of(work.op).to_owned();
         let conflict = |x: Access, y: Access| x.max(y) == Access::Write;
         for (position, later) in args.iter().enumerate() {
             for earlier in &args[..position] {
@@ -298,9 +297,10 @@ impl State {
                     (&Arg::Place(a, x), &Arg::Place(b, y))
                         if a.buffer == b.buffer && conflict(x, y) =>
                     {
-                        self.require(Check::Disjoint { callee: callee.clone(), a, b })?;
+                        self.require(Check::Disjoint { callee: work.op, a, b })?;
                     }
                     (&Arg::Slot(a, x), &Arg::Slot(b, y)) if a == b && conflict(x, y) => {
+                        let callee = self.plan.name_of(work.op).to_owned();
                         return Err(ErrorKind::Aliased { callee, name: "a scalar".to_owned() });
                     }
                     _ => {}

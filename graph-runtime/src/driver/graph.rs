@@ -205,15 +205,14 @@ impl Body<'_> {
             type_: early.into(),
             reserved: [0; 5],
         };
-        let (nodes, edges): (Vec<_>, Vec<_>) =
-            after.iter().map(|after| (after.on.0, edge(after.early))).unzip();
-        let (nodes, edges) = if after.is_empty() {
-            (ptr::null(), ptr::null())
-        } else {
-            (nodes.as_ptr(), edges.as_ptr())
-        };
+        let nodes: Vec<_> = after.iter().map(|after| after.on.0).collect();
+        let has_early = after.iter().any(|after| after.early);
+        let edges: Vec<_> =
+            after.iter().filter(|_| has_early).map(|after| edge(after.early)).collect();
+        let nodes = if after.is_empty() { ptr::null() } else { nodes.as_ptr() };
+        let edges = if has_early { edges.as_ptr() } else { ptr::null() };
         let mut node = ptr::null_mut();
-        // SAFETY: both arrays have `after.len()` entries, and the caller vouches for the rest.
+        // SAFETY: each array is null or has `after.len()` entries, and the caller vouches for the rest.
         unsafe {
             call!(cuGraphAddNode_v2(&raw mut node, self.raw, nodes, edges, after.len(), params))
         }?;

@@ -75,6 +75,9 @@ fn addresses(cx: &mut Context<'_>, schedule: &Schedule) -> Vec<Instr> {
     });
     let chosen: BTreeSet<_> = chosen.map(|(name, _)| name).collect();
 
+    if chosen.is_empty() {
+        return Vec::new();
+    }
     // Whatever cannot read a cell goes on being given the address.
     for id in cx.plan.works.ids() {
         let rebased = rebasable(cx, &cx.plan.works[id]);

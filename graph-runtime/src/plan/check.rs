@@ -1,6 +1,6 @@
 //! Conditions on lengths and ranges: tested at build where they can be, else before each run.
 
-use super::{BufferId, Known, Place, Plan};
+use super::{BufferId, Known, Op, Place, Plan};
 use crate::error::ErrorKind;
 use crate::scalar::Const;
 
@@ -20,7 +20,7 @@ pub(crate) enum Check {
     },
     /// Two places in one buffer share no element.
     Disjoint {
-        callee: String,
+        callee: Op,
         a: Place,
         b: Place,
     },
@@ -51,11 +51,13 @@ impl Check {
                     found,
                 })
             }
-            Self::Disjoint { ref callee, a, b } => {
+            Self::Disjoint { callee, a, b } => {
                 let end = |place: Place| Some(integer(place.start)? + integer(place.len)?);
                 let overlap = integer(a.start)?.max(integer(b.start)?) < end(a)?.min(end(b)?);
-                overlap
-                    .then(|| ErrorKind::Aliased { callee: callee.clone(), name: name_of(a.buffer) })
+                overlap.then(|| ErrorKind::Aliased {
+                    callee: plan.name_of(callee).to_owned(),
+                    name: name_of(a.buffer),
+                })
             }
         };
         Some(failure.map_or(Ok(()), Err))

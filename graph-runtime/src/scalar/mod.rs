@@ -101,12 +101,18 @@ macro_rules! integers {
             $(impl $extra for $rust {})?
         )*
 
-        const TYPES: &[(fn() -> TypeId, Type)] = &[
-            (TypeId::of::<bool>, Type::Bool),
-            (TypeId::of::<f32>, Type::F32),
-            (TypeId::of::<f64>, Type::F64),
-            $((TypeId::of::<$rust>, Type::$kind($width)),)*
-        ];
+        impl Type {
+            /// The compiler folds these comparisons, so that this is a constant for each `T`.
+            pub(crate) fn of_element<T: 'static>() -> Option<Self> {
+                match TypeId::of::<T>() {
+                    id if id == TypeId::of::<bool>() => Some(Self::Bool),
+                    id if id == TypeId::of::<f32>() => Some(Self::F32),
+                    id if id == TypeId::of::<f64>() => Some(Self::F64),
+                    $(id if id == TypeId::of::<$rust>() => Some(Self::$kind($width)),)*
+                    _ => None,
+                }
+            }
+        }
     };
 }
 
@@ -160,11 +166,7 @@ impl Type {
     pub(crate) const U64: Self = Self::Unsigned(Width::W64);
 
     pub(crate) fn of<T: Scalar>() -> Self {
-        Self::of_element::<T>().expect("`Scalar` is sealed, and `TYPES` lists it whole")
-    }
-
-    pub(crate) fn of_element<T: 'static>() -> Option<Self> {
-        TYPES.iter().find(|(id, _)| id() == TypeId::of::<T>()).map(|&(_, ty)| ty)
+        Self::of_element::<T>().expect("`Scalar` is sealed, and `of_element` lists it whole")
     }
 
     /// The bits that it takes in memory.

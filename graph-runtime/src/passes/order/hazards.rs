@@ -1,6 +1,6 @@
 //! Finds the earlier nodes that a node conflicts with.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::{Resource, Use};
 use crate::plan::Access;
@@ -17,32 +17,43 @@ struct Stretch {
 pub(super) struct Hazards(BTreeMap<(Resource, usize), Stretch>);
 
 impl Hazards {
-    /// Notes the uses of the node at `position`, and gives the positions that it must follow.
-    pub(super) fn add(&mut self, position: usize, uses: &BTreeSet<Use>) -> BTreeSet<usize> {
-        let mut earlier = BTreeSet::new();
+    /// Notes the uses of the node at `position`, and leaves in `earlier` the positions that it must
+    /// follow, in order.
+    pub(super) fn add(&mut self, position: usize, uses: &[Use], earlier: &mut Vec<usize>) {
+        earlier.clear();
         for &Use { resource, start, end, access } in uses {
-            self.split(resource, start);
-            self.split(resource, end);
-            let (first, end) = ((resource, start), (resource, end));
-            for (_, stretch) in self.0.range_mut(first..end) {
+            let mut touch = |stretch: &mut Stretch| {
                 earlier.extend(stretch.writer);
                 match access {
                     Access::Read => stretch.readers.push(position),
                     Access::Write => {
-                        earlier.extend(stretch.readers.drain(..));
+                        earlier.append(&mut stretch.readers);
                         stretch.writer = Some(position);
                     }
                 }
+            };
+            let (first, past) = ((resource, start), (resource, end));
+            // Most uses are of exactly one stretch, which needs no boundary changed.
+            let mut onwards = self.0.range_mut(first..);
+            if let (Some((&from, stretch)), Some((&to, _))) = (onwards.next(), onwards.next())
+                && (from, to) == (first, past)
+            {
+                touch(stretch);
+                continue;
             }
+            self.split(resource, start);
+            self.split(resource, end);
+            self.0.range_mut(first..past).for_each(|(_, stretch)| touch(stretch));
             // They are all alike now, and as one they cost the next use of them a single step.
             while access == Access::Write
-                && let Some((&inner, _)) = self.0.range(first..end).nth(1)
+                && let Some((&inner, _)) = self.0.range(first..past).nth(1)
             {
                 self.0.remove(&inner);
             }
         }
-        earlier.remove(&position);
-        earlier
+        earlier.retain(|&other| other != position);
+        earlier.sort_unstable();
+        earlier.dedup();
     }
 
     fn split(&mut self, resource: Resource, at: usize) {

@@ -3,7 +3,6 @@
 mod hazards;
 mod reduce;
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use self::hazards::Hazards;
@@ -33,16 +32,16 @@ struct Use {
 }
 
 #[derive(Default)]
-struct Uses(BTreeSet<Use>);
+struct Uses(Vec<Use>);
 
 impl Uses {
     fn whole(&mut self, resource: Resource, access: Access) {
-        self.0.insert(Use { resource, start: 0, end: 1, access });
+        self.0.push(Use { resource, start: 0, end: 1, access });
     }
 
     fn elements(&mut self, buffer: BufferId, Range { start, end }: Range<usize>, access: Access) {
         if start < end {
-            self.0.insert(Use { resource: Resource::Buffer(buffer), start, end, access });
+            self.0.push(Use { resource: Resource::Buffer(buffer), start, end, access });
         }
     }
 }
@@ -60,20 +59,23 @@ impl Orderer<'_> {
     /// Orders `block`, and adds what it uses to the uses of the node that it is a body of.
     fn block(&self, block: &mut Block, mut parent: Option<&mut Uses>) {
         let (mut hazards, mut reduction) = (Hazards::default(), Reduction::default());
+        let (mut uses, mut earlier) = (Uses::default(), Vec::new());
         for (position, node) in block.nodes.iter_mut().enumerate() {
-            let uses = self.uses(node);
-            let needed = reduction.add(hazards.add(position, &uses.0));
-            node.after = needed.into_iter().map(|from| Edge { from, early: false }).collect();
+            self.collect_uses(node, &mut uses);
+            uses.0.sort_unstable();
+            uses.0.dedup();
+            hazards.add(position, &uses.0, &mut earlier);
+            node.after = reduction.add(&earlier).map(|from| Edge { from, early: false }).collect();
             if let Some(parent) = &mut parent {
-                parent.0.extend(uses.0);
+                parent.0.append(&mut uses.0);
             }
+            uses.0.clear();
         }
     }
 
-    fn uses(&self, node: &mut Node) -> Uses {
-        let mut uses = Uses::default();
+    fn collect_uses(&self, node: &mut Node, uses: &mut Uses) {
         match &mut node.kind {
-            NodeKind::Scalars(id) => self.scalar_uses(&self.scalar_kernels[*id], &mut uses),
+            NodeKind::Scalars(id) => self.scalar_uses(&self.scalar_kernels[*id], uses),
             NodeKind::Work { id, guard } => {
                 let work = &self.plan.works[*id];
                 for &guard in guard.iter() {
@@ -94,10 +96,9 @@ impl Orderer<'_> {
             }
             NodeKind::Conditional(conditional) => {
                 uses.whole(Resource::Condition(conditional.condition), Access::Read);
-                conditional.bodies.iter_mut().for_each(|body| self.block(body, Some(&mut uses)));
+                conditional.bodies.iter_mut().for_each(|body| self.block(body, Some(uses)));
             }
         }
-        uses
     }
 
     fn scalar_uses(&self, kernel: &ScalarKernel, uses: &mut Uses) {

@@ -3,7 +3,7 @@
 //! Nodes are laid into chains, each a path. What a node follows is then one position per chain,
 //! which keeps this near linear where a set of ancestors per node would be quadratic.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// For some chains, the last node in each that is an ancestor.
@@ -20,14 +20,19 @@ pub(super) struct Reduction {
     nodes: Vec<Placed>,
     /// The last node of each chain.
     tails: Vec<usize>,
+    /// The frontier of every node that follows none.
+    nothing: Rc<Frontier>,
+    /// Kept for its capacity.
+    needed: Vec<usize>,
 }
 
 impl Reduction {
     /// Adds the next node, and gives those of `earlier` that none of the others follows.
-    pub(super) fn add(&mut self, earlier: BTreeSet<usize>) -> Vec<usize> {
-        let mut needed: Vec<usize> = Vec::new();
-        let mut frontier = Rc::<Frontier>::default();
-        for candidate in earlier.into_iter().rev() {
+    pub(super) fn add(&mut self, earlier: &[usize]) -> impl Iterator<Item = usize> {
+        let needed = &mut self.needed;
+        needed.clear();
+        let mut frontier = Rc::clone(&self.nothing);
+        for &candidate in earlier.iter().rev() {
             let Placed { chain, frontier: theirs } = &self.nodes[candidate];
             let Some(&latest) = needed.first() else {
                 frontier = Rc::clone(theirs);
@@ -46,9 +51,8 @@ impl Reduction {
                 needed.push(candidate);
             }
         }
-        self.place(needed.first().copied(), frontier);
-        needed.reverse();
-        needed
+        self.place(self.needed.first().copied(), frontier);
+        self.needed.iter().rev().copied()
     }
 
     /// Puts the new node at the end of a chain whose last node it follows, or in a new chain.
