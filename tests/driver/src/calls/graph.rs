@@ -88,10 +88,12 @@ export! {
         driver, node: Out<Handle>, graph: Handle, after: *const Handle,
         edges: *const CUgraphEdgeData, count: usize, params: *mut CUgraphNodeParams
     ) {
-        // SAFETY: both arrays have `count` entries. The parameters begin with their kind, which says
-        // which field is set, and those of a kernel are laid out as they are for an update.
+        // SAFETY: both arrays have `count` entries, unless `edges` is null for plain ones. The
+        // parameters begin with their kind, which says which field is set, and those of a kernel
+        // are laid out as they are for an update.
         unsafe {
-            let after = (0..count).map(|index| (*after.add(index), *edges.add(index))).collect();
+            let edge = |index| if edges.is_null() { std::mem::zeroed() } else { *edges.add(index) };
+            let after = (0..count).map(|index| (*after.add(index), edge(index))).collect();
             let (kind, fields) = (*params.cast::<u32>(), &mut (*params).__bindgen_anon_1);
             let uses = match kind {
                 KERNEL => driver.node_uses(&*(&raw const fields.kernel).cast::<CUDA_KERNEL_NODE_PARAMS>())?,
