@@ -8,7 +8,7 @@ use graph_runtime::cudarc::cublas::{CudaBlas, Gemm, GemmConfig};
 use graph_runtime::cudarc::cusolver::safe::DnHandle;
 use graph_runtime::cudarc::cusolver::sys as cusolver;
 use graph_runtime::cudarc::driver::{
-    CudaSlice, CudaStream, DevicePtrMut, LaunchConfig, PushKernelArg,
+    CudaSlice, CudaStream, DevicePtr, DevicePtrMut, LaunchConfig, PushKernelArg,
 };
 use graph_runtime::cudarc::nvrtc::compile_ptx;
 use graph_runtime::{ErrorKind, graph};
@@ -74,6 +74,30 @@ on_a_gpu! {
         assert_eq!(x.to_vec()?, [[1024; 128], [1; 128]].concat());
         assert!(graph.raw().is_ok(), "it is not one graph: {}", graph.explain());
         assert_fails!(build(1), ErrorKind::HostStateMoves { what, .. } if what == "argument 4 of `add`");
+    }
+
+    fn a_pointer_outside_its_temporary_moves_with_it(device) {
+        const FAR: &str = r#"extern "C" __global__ void far(unsigned* x, const unsigned* y, int at) { *x += y[at]; }"#;
+        let own = untracked(device);
+        let far = own.context().load_module(compile_ptx(FAR)?)?.load_function("far")?;
+        let shape = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
+        for at in [1i32, -20_000] {
+            let doubling = graph!(|x: &mut [u32; 1]| for _ in 0..10 {
+                // SAFETY: the block uses only what it lists, and the one element of its temporary.
+                unsafe {
+                    capture(&mut x, |recorder, x| {
+                        let (stream, x) = (recorder.cuda_stream()?, recorder.cuda_slice_mut(x)?);
+                        let copy = x.try_clone()?;
+                        let outside = copy.device_ptr(&stream).0.wrapping_add_signed(i64::from(-4 * at));
+                        stream.launch_builder(&far).arg(x).arg(&outside).arg(&at).launch(shape)?;
+                        Ok(())
+                    });
+                }
+            });
+            let mut x = device.upload(&[1u32])?;
+            doubling.build(device)?.run(&mut x)?;
+            assert_eq!(x.to_vec()?, [1024]);
+        }
     }
 
     fn unrolled_copies_of_a_block_that_lists_nothing_run_in_turn(device) {

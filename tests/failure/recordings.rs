@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use graph_runtime::capture::{self, Recorder};
 use graph_runtime::cudarc::driver::sys::{self, CUlaunchAttributeID};
-use graph_runtime::cudarc::driver::{LaunchConfig, PushKernelArg};
+use graph_runtime::cudarc::driver::{DevicePtr, LaunchConfig, PushKernelArg};
 use graph_runtime::cudarc::nvrtc::Ptx;
 use graph_runtime::{Device, ErrorKind, Executor, Passes, graph};
 
@@ -79,13 +79,12 @@ fn a_kernel_on_a_temporary_is_rebuilt_in_a_loops_body_with_its_attributes() {
                             let (stream, x) =
                                 (recorder.cuda_stream()?, recorder.cuda_slice_mut(x)?);
                             let (copy, shape) = (x.try_clone()?, LaunchConfig::for_num_elems(4));
-                            // The end of the temporary.
-                            let end = copy.slice(4..);
+                            let past_end = copy.device_ptr(&stream).0 + 70_000;
                             stream
                                 .launch_builder(kernel)
                                 .arg(&0u32)
                                 .arg(&amount)
-                                .arg(&end)
+                                .arg(&past_end)
                                 .launch(shape)?;
                             amount += stride;
                             prioritize(recorder, -3)?;

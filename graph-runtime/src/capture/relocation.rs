@@ -1,11 +1,12 @@
 //! Compares two recordings of a block, and moves their temporaries to memory of the graph's.
 //!
 //! While the first recording is alive, the driver gives the second one other addresses. A word that has
-//! moved by just as much as the allocation that it points into is certain to be a pointer. Any other
-//! difference comes from the host.
+//! moved by just as much as the allocation that it points into or next to is certain to be a pointer. Any
+//! other difference comes from the host.
 //!
 //! Temporaries keep the driver's layout, which already reuses an address once it is freed, and only the
 //! gaps in it are closed. So a pointer to the end of one, which is also the start of the next, stays right.
+//! No gap is closed near a pointer that lies outside them all, as it may have come from either side.
 
 use std::ops::Range;
 
@@ -13,6 +14,9 @@ use crate::cuda::{Action, Entry, Transcript};
 
 /// Addresses keep their remainders by this, as libraries choose kernels by alignment and round pointers up.
 const ALIGNMENT: u64 = 1024;
+/// How far outside its temporary a pointer may lie. cuSOLVER passes the parts of a workspace that only
+/// a larger problem has, and code from Fortran the place before its first element.
+const REACH: u64 = 2 << 20;
 const WORD: usize = size_of::<u64>();
 
 /// What a message calls the first thing in which two recordings differ.
@@ -69,7 +73,9 @@ impl Relocation {
                 address,
             }));
         }
-        Ok(Self { pointers, regions: regions(temporaries) })
+        let spans = pointers.iter().filter_map(|pointer| pointer.stray_span(&temporaries));
+        let ranges = temporaries.iter().map(|temporary| temporary.range.clone());
+        Ok(Self { regions: regions(ranges.chain(spans).collect()), pointers })
     }
 
     /// How much memory the temporaries need, at any alignment.
@@ -96,10 +102,26 @@ impl Temporary {
         Some(Self { range: start..start + bytes, displacement: b.word(0)?.wrapping_sub(start) })
     }
 
-    /// Whether a word that is `first` and then `second` points into it, or to its end.
+    /// Whether a word that is `first` and then `second` is a pointer that has come from it.
     fn explains(&self, first: u64, second: u64) -> bool {
-        (self.range.start..=self.range.end).contains(&first)
-            && second.wrapping_sub(first) == self.displacement
+        self.distance(first) <= REACH && second.wrapping_sub(first) == self.displacement
+    }
+
+    /// Zero within it, and at its end.
+    fn distance(&self, address: u64) -> u64 {
+        address.abs_diff(address.clamp(self.range.start, self.range.end))
+    }
+}
+
+impl Pointer {
+    /// If it is outside all `temporaries`, a range that holds it and each that it may have come from.
+    fn stray_span(&self, temporaries: &[Temporary]) -> Option<Range<u64>> {
+        let near = temporaries.iter().filter(|temporary| temporary.distance(self.address) <= REACH);
+        let cover = |span: Range<u64>, Temporary { range, .. }: &Temporary| {
+            span.start.min(range.start)..span.end.max(range.end)
+        };
+        let is_stray = near.clone().all(|temporary| temporary.distance(self.address) > 0);
+        is_stray.then(|| near.fold(self.address..self.address, cover))
     }
 }
 
@@ -135,10 +157,10 @@ fn pointers_of(
     }
 }
 
-fn regions(mut temporaries: Vec<Temporary>) -> Vec<Region> {
-    temporaries.sort_by_key(|temporary| temporary.range.start);
+fn regions(mut ranges: Vec<Range<u64>>) -> Vec<Region> {
+    ranges.sort_by_key(|range| range.start);
     let mut regions = Vec::<Region>::new();
-    for Temporary { range, .. } in temporaries {
+    for range in ranges {
         let start = range.start - range.start % ALIGNMENT;
         match regions.last_mut() {
             Some(last) if start <= last.range.end => last.range.end = last.range.end.max(range.end),
