@@ -41,3 +41,10 @@ unsafe extern "cuda" {
     #[launch(grid = 1, block = 1)]
     pub(crate) unsafe fn arm(mine: i32, sums: &mut [i32; 2]);
 }
+
+#[kernels]
+unsafe extern "cuda" {
+    #[threads(n)]
+    #[link_name = "step"]
+    pub(crate) safe fn unbound_step(n: i32, x: &mut [f64; n]);
+}

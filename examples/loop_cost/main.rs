@@ -25,7 +25,7 @@ use crate::poisson::{cg, cg_of_any_size, parallel_cg};
 use crate::timing::{Report, Timing};
 use crate::workloads::{
     branchy, counted_steps, host_driven_steps, parallel_branchy, parallel_steps, recorded_steps,
-    sent_steps, steps, steps_of_any_size,
+    sent_steps, steps, steps_of_a_function, steps_of_any_size,
 };
 
 type Workload<'w> = &'w dyn Fn(Passes) -> Result<Timing>;
@@ -78,6 +78,7 @@ fn run(Arguments { all, matrices }: &Arguments) -> anyhow::Result<()> {
         report.per_trip(name, "parallel", &workload(Passes::ALL)?);
     }
     report.per_trip("step-16", "device-argument", &counted_steps(device, 256, 2001)?);
+    report.per_trip("step-16", "no-ptx", &steps_of_a_function(device, 256, 2001)?);
     report.per_trip("step-16", "recorded", &recorded_steps(device, 256, 2001)?);
     report.per_trip("step-16", "host-driven", &host_driven_steps(device, 256, 2001)?);
     report.per_trip("step-16", "channel", &sent_steps(device, 256, 2001)?);

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use graph_runtime::{Buffer, Device, Executor, Passes, Result, graph};
+use anyhow::Context;
+use graph_runtime::cudarc::nvrtc::compile_ptx;
+use graph_runtime::{Buffer, Device, Executor, Module, Passes, Result, graph};
 
-use crate::kernels::{arm, step, step_by};
+use crate::kernels::{arm, step, step_by, unbound_step};
 use crate::timing::{Timing, median, timed};
 
 /// Adds one to each of `n` elements, `trips` times.
@@ -35,6 +37,24 @@ pub(crate) fn host_driven_steps(device: &Device, n: i32, trips: u32) -> Result<T
     });
     let (mut graph, build) = timed(|| definition.executor(Executor::HostDriven).build(device))?;
     count_up(device, n, trips, trips.into(), build, |x| graph.run(x, trips))
+}
+
+/// As [`steps`], with the kernel as cudarc has loaded it. No pass can rewrite that, nor a recording.
+pub(crate) fn steps_of_a_function(device: &Device, n: i32, trips: u32) -> anyhow::Result<Timing> {
+    let context = device.stream().context("there is no GPU")?.context();
+    let loaded = context.load_module(compile_ptx(include_str!("kernels.cu"))?)?;
+    // SAFETY: it is the code that `step` is declared for.
+    let step = unsafe { Module::from_function(loaded.load_function("step")?).bind(unbound_step) };
+    let definition = graph!(|x: &mut [f64; n], trips: u32| {
+        let mut made = 0u32;
+        while made < trips {
+            step(n, &mut x);
+            made += 1;
+        }
+        made
+    });
+    let (mut graph, build) = timed(|| definition.build(device))?;
+    Ok(count_up(device, n, trips, trips.into(), build, |x| graph.run(x, trips))?)
 }
 
 /// As [`steps`], with the kernel in a capture block.

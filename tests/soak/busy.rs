@@ -35,6 +35,23 @@ fn launched_early<const UNROLL: u32>() -> Counter {
     })
 }
 
+/// Its recording makes the body just long enough to get no padding.
+fn recorded_chain() -> Counter {
+    graph!(|x: &mut [u32; LEN], trips: u32| {
+        let start = x[0];
+        while x[0] - start < trips {
+            // SAFETY: the block uses only the recorder.
+            unsafe {
+                capture(&mut x[..1], |recorder, mut x| {
+                    [0, 1, 0]
+                        .into_iter()
+                        .try_for_each(|amount| recorder.launch(add, (1, amount, &mut x)))
+                });
+            }
+        }
+    })
+}
+
 fn branch_not_taken() -> Counter {
     graph!(|x: &mut [u32; LEN], trips: u32| for _ in 0..trips {
         x[0] += 1;
@@ -141,6 +158,7 @@ fn short_loops_keep_the_context() {
         kernel_beside_counter,
         launched_early::<2>,
         launched_early::<10>,
+        recorded_chain,
         branch_not_taken,
         entered_again_and_again,
     ];

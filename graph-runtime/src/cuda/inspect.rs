@@ -1,15 +1,15 @@
 //! Reads a graph's nodes and edges, and changes the parameters of a node.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::ptr;
+use std::{iter, ptr};
 
 use cudarc::driver::sys;
 
 use super::call::{Outcome, call};
-use super::graph::{Body, Executable, Graph, NodeHandle};
+use super::graph::{Body, Dependency, Executable, Graph, NodeHandle};
 use super::launch::node_params;
 use super::module::parameters;
 use crate::error::ErrorKind;
@@ -40,15 +40,21 @@ impl Graph {
         self.body().nodes()
     }
 
-    /// Whether it has a kernel node at the top level.
-    pub(crate) fn has_kernel(&self) -> Outcome<bool> {
+    /// How many kernels of its top level, up to `most`, are sure to run one after another before
+    /// each of its leaves has ended. A programmatic edge ends such a chain.
+    pub(crate) fn kernels_in_a_row(&self, most: usize) -> Outcome<usize> {
+        let mut kernels = BTreeSet::new();
         for node in self.nodes()? {
             // SAFETY: this keeps the node alive.
-            if unsafe { node.kind() }? == NodeKind::Kernel {
-                return Ok(true);
-            }
+            kernels.extend((unsafe { node.kind() }? == NodeKind::Kernel).then_some(node));
         }
-        Ok(false)
+        let full = self.body().dependencies()?.into_iter().filter(|(_, it)| !it.programmatic);
+        let before: BTreeMap<_, _> = full.map(|(node, dependency)| (node, dependency.on)).collect();
+        let chain = |leaf| {
+            let path = iter::successors(Some(leaf), |node| before.get(node).copied());
+            path.filter(|node| kernels.contains(node)).take(most).count()
+        };
+        Ok(self.body().leaves()?.into_iter().map(chain).min().unwrap_or(0))
     }
 }
 
@@ -68,20 +74,27 @@ impl Body<'_> {
 
     /// Each edge's source and target. Needs a driver of `Version::EDGE_DATA`.
     pub(crate) fn edges(self) -> Outcome<Vec<(NodeHandle, NodeHandle)>> {
+        Ok(self.dependencies()?.into_iter().map(|(to, from)| (from.on, to)).collect())
+    }
+
+    /// Each edge's target, with what that waits for.
+    fn dependencies(self) -> Outcome<Vec<(NodeHandle, Dependency)>> {
         let (mut count, none) = (0, ptr::null_mut());
         // SAFETY: the graph is alive, and with no arrays the driver only counts.
         unsafe {
             call!(cuGraphGetEdges_v2(self.raw, none, none, ptr::null_mut(), &raw mut count))
         }?;
         let (mut from, mut to) = (vec![ptr::null_mut(); count], vec![ptr::null_mut(); count]);
-        // The driver requires the edge data if any edge is programmatic.
-        let mut data = Vec::<sys::CUgraphEdgeData>::with_capacity(count);
+        let full = sys::CUgraphEdgeData { from_port: 0, to_port: 0, type_: 0, reserved: [0; 5] };
+        let mut data = vec![full; count];
         if count > 0 {
             let (from, to, data) = (from.as_mut_ptr(), to.as_mut_ptr(), data.as_mut_ptr());
             // SAFETY: each array has room for `count` entries.
             unsafe { call!(cuGraphGetEdges_v2(self.raw, from, to, data, &raw mut count)) }?;
         }
-        Ok(from.into_iter().map(NodeHandle).zip(to.into_iter().map(NodeHandle)).collect())
+        let waits = iter::zip(from, data)
+            .map(|(on, data)| Dependency { on: NodeHandle(on), programmatic: data != full });
+        Ok(to.into_iter().map(NodeHandle).zip(waits).collect())
     }
 
     /// Its top-level nodes that nothing depends on. Needs the same driver as [`edges`](Self::edges).

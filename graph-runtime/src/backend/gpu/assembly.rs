@@ -1,7 +1,7 @@
 //! Adds a schedule's nodes to a CUDA graph.
 
 use super::launches::Launches;
-use super::padding::{Link, Padding};
+use super::padding::{Link, MIN_CHAIN, Padding};
 use super::recorded::Recordings;
 use super::stretches::{Stretch, StretchId};
 use crate::backend::Program;
@@ -122,8 +122,7 @@ impl Assembly<'_> {
 
     fn pad(&mut self, body: Body<'_>, block: &Block, handles: &[NodeHandle]) -> Outcome {
         let links = block.nodes.iter().map(|node| {
-            self.always_launches(node)
-                .map(|always_launches| Link { after: &node.after, always_launches })
+            self.kernels_in_a_row(node).map(|kernels| Link { after: &node.after, kernels })
         });
         let Padding { after, kernels } = Padding::of(&links.collect::<Outcome<Vec<_>>>()?);
         let after_end_of = |on| Dependency { on, programmatic: false };
@@ -136,22 +135,22 @@ impl Assembly<'_> {
         Ok(())
     }
 
-    /// Whether the node launches a kernel in every run. An update can empty a grid that depends on a
+    /// How many kernels the node launches in every run. An update can empty a grid that depends on a
     /// parameter, but a recording's nodes change only with a new assembly.
-    fn always_launches(&self, node: &Node) -> Outcome<bool> {
+    fn kernels_in_a_row(&self, node: &Node) -> Outcome<usize> {
         let id = match node.kind {
-            NodeOp::Scalars(_) => return Ok(true),
-            NodeOp::Conditional(_) | NodeOp::Join => return Ok(false),
+            NodeOp::Scalars(_) => return Ok(1),
+            NodeOp::Conditional(_) | NodeOp::Join => return Ok(0),
             NodeOp::Work { id, .. } => id,
         };
         if let Some(child) = self.recordings.graph(id) {
-            return child.has_kernel();
+            return child.kernels_in_a_row(MIN_CHAIN);
         }
         let work = &self.program.plan.works[id];
         // A node with PDL is never disabled.
         let has_threads =
             node.pdl || work.grid.is_none() && work.shape.is_some_and(|shape| !shape.is_empty());
-        Ok(has_threads && as_memset(self.program, node).is_none())
+        Ok((has_threads && as_memset(self.program, node).is_none()).into())
     }
 
     fn leaf(

@@ -8,13 +8,13 @@
 use crate::schedule::Edge;
 
 /// The minimum chain of kernels in a body: one more than the shortest that has not been seen to fail.
-const MIN_CHAIN: u32 = 4;
+pub(super) const MIN_CHAIN: usize = 4;
 
 /// A node of a loop's body.
 pub(super) struct Link<'n> {
     pub(super) after: &'n [Edge],
-    /// Whether it launches a kernel in every iteration, whatever the arguments of the run.
-    pub(super) always_launches: bool,
+    /// How many kernels it launches in a row in every iteration, whatever the arguments of the run.
+    pub(super) kernels: usize,
 }
 
 /// A chain of idle kernels to append to a loop's body.
@@ -22,16 +22,16 @@ pub(super) struct Link<'n> {
 pub(super) struct Padding {
     /// The positions of the body's leaf nodes, which the chain depends on.
     pub(super) after: Vec<usize>,
-    pub(super) kernels: u32,
+    pub(super) kernels: usize,
 }
 
 impl Padding {
     /// The padding that `body` needs. Each leaf node signals the WHILE node separately, so the path
     /// to every leaf must be long enough.
     pub(super) fn of(body: &[Link<'_>]) -> Self {
-        let (mut lengths, mut is_leaf) = (Vec::<u32>::new(), vec![true; body.len()]);
-        for &Link { after, always_launches } in body {
-            let own = |pdl: bool| u32::from(always_launches && !pdl);
+        let (mut lengths, mut is_leaf) = (Vec::<usize>::new(), vec![true; body.len()]);
+        for &Link { after, kernels } in body {
+            let own = |pdl: bool| if pdl { 0 } else { kernels };
             let paths = after.iter().map(|edge| lengths[edge.from] + own(edge.pdl));
             lengths.push(paths.max().unwrap_or(own(false)));
             for edge in after {
