@@ -125,7 +125,7 @@ everywhere! {
     fn gemv_is_row_major_and_takes_a_transpose(setup) {
         for transposed in [false, true] {
             check_gemv::<f32>(setup, [2, 3], transposed)?;
-            check_gemv::<f64>(setup, [37, 150], transposed)?;
+            check_gemv::<f64>(setup, [37, 50], transposed)?;
             check_gemv::<f32>(setup, [3, 600], transposed)?;
         }
     }

@@ -132,9 +132,9 @@ fn as_loop(operation: Operation, matrix: Sides<Known>) -> Option<(SummedBy, usiz
     let [rows, terms] =
         [matrix.rows(), matrix.columns()].map(|side| side.constant().map(Const::get::<usize>));
     let (rows, terms) = (rows?, terms?);
-    // A warp's loads from a transposed matrix are not coalesced.
+    // A warp's loads from a transposed matrix are not coalesced, and each takes a cycle of its SM.
     let is_strided = matrix.transposed && terms > 2 * MOST_STEPS;
-    let most = if is_strided { MOST_ELEMENTS / 4 } else { MOST_ELEMENTS };
+    let most = if is_strided { MOST_ELEMENTS / 64 } else { MOST_ELEMENTS };
     let is_small = rows.saturating_mul(terms) <= most && terms <= MOST_STEPS_OF_WARP;
     let summed_by = if terms <= MOST_STEPS { SummedBy::Thread } else { SummedBy::Warp };
     (matches!(operation, Operation::Gemv { .. }) && is_small).then_some((summed_by, terms))
