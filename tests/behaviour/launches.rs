@@ -128,23 +128,6 @@ everywhere! {
         assert_eq!(graph.run(30)?, 30);
     }
 
-    fn a_loop_with_no_kernel_can_be_cancelled(on) {
-        let spin = graph!(|| {
-            let mut x = 1u64;
-            progress(1);
-            for _ in 0..1u64 << 33 {
-                x = x * 3 + 1;
-            }
-            x
-        });
-        let mut graph = on.build(spin.cancellable().timeout(PATIENCE))?;
-        let cancel = graph.run_while((), |running| {
-            wait_for_progress(running.monitor(), 1.0);
-            running.monitor().cancel().unwrap();
-        });
-        assert_fails!(cancel, ErrorKind::Cancelled);
-    }
-
     fn a_cancel_between_runs_ends_the_next_one_only(on) {
         let mut graph = cancellable_counter(on)?;
         graph.monitor().cancel()?;
@@ -204,25 +187,6 @@ everywhere! {
         assert_eq!(finished.arguments.0.to_vec()?, [12, 3]);
     }
 
-    // In a child, as another test's driver call may wait for this run and hold up the cancel.
-    fn a_launch_is_pending_until_its_run_ends(on) {
-        in_child(|| {
-            let mut launch = cancellable_counter(on)?.launch((MANY,));
-            wait_for_progress(launch.monitor(), 10.0);
-            assert!(!launch.is_finished());
-            assert!(pin!(&mut launch).poll(&mut Context::from_waker(Waker::noop())).is_pending());
-            let monitor = launch.monitor().clone();
-            let canceller = thread::spawn(move || {
-                thread::sleep(Duration::from_millis(20));
-                monitor.cancel()
-            });
-            let mut finished = block_on(launch);
-            assert_fails!(finished.result, ErrorKind::Cancelled);
-            assert_eq!(finished.graph.run(3)?, 3);
-            canceller.join().unwrap()
-        });
-    }
-
     fn dropping_a_launch_waits_for_it(on) {
         let timeout = Duration::from_millis(100);
         let graph = on.build(counter().cancellable().timeout(timeout))?;
@@ -262,6 +226,44 @@ everywhere! {
             assert!(error.contains(&ErrorKind::Cancelled.to_string()), "{error}");
             Result::<()>::Ok(())
         });
+    }
+}
+
+// Another test's driver call may wait for a run, and hold up the thread that is to cancel it.
+everywhere! {
+    alone;
+
+    fn a_loop_with_no_kernel_can_be_cancelled(on) {
+        let spin = graph!(|| {
+            let mut x = 1u64;
+            progress(1);
+            for _ in 0..1u64 << 33 {
+                x = x * 3 + 1;
+            }
+            x
+        });
+        let mut graph = on.build(spin.cancellable().timeout(PATIENCE))?;
+        let cancel = graph.run_while((), |running| {
+            wait_for_progress(running.monitor(), 1.0);
+            running.monitor().cancel().unwrap();
+        });
+        assert_fails!(cancel, ErrorKind::Cancelled);
+    }
+
+    fn a_launch_is_pending_until_its_run_ends(on) {
+        let mut launch = cancellable_counter(on)?.launch((MANY,));
+        wait_for_progress(launch.monitor(), 10.0);
+        assert!(!launch.is_finished());
+        assert!(pin!(&mut launch).poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        let monitor = launch.monitor().clone();
+        let canceller = thread::spawn(move || {
+            thread::sleep(Duration::from_millis(20));
+            monitor.cancel()
+        });
+        let mut finished = block_on(launch);
+        assert_fails!(finished.result, ErrorKind::Cancelled);
+        assert_eq!(finished.graph.run(3)?, 3);
+        canceller.join().unwrap()?;
     }
 
     fn a_panic_meanwhile_cancels_the_run_and_the_graph_runs_again(on) {

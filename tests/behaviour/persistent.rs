@@ -222,6 +222,11 @@ everywhere! {
 // Another thread's `cuMemFree` would wait for the endless run, and keep its launch from returning.
 everywhere! {
     alone;
+}
+
+// Another test's driver call may wait for a run, and hold up the thread that is to cancel it.
+everywhere! {
+    alone;
 
     /// The loops go on until a cancel, which comes after the kernel has been launched again.
     fn a_long_run_goes_on_where_each_launch_has_stopped(on) {
