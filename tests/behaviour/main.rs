@@ -25,6 +25,7 @@ mod host_code;
 mod host_loops;
 mod hygiene;
 mod inference;
+mod inner_loops;
 mod inspect;
 mod interop;
 mod joins;

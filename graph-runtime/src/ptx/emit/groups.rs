@@ -1,8 +1,9 @@
 //! Runs the iterations of a short inner loop, such as that over a sparse row, eight at a time.
 //!
-//! A group has no branch, so all its loads are in flight together. Its loads are predicated, and it
+//! A group runs each statement for all its iterations, so their loads are in flight together. It
 //! changes nothing until its end. If one of its iterations would jump, the plain loop takes over.
 
+use super::kernel::Label;
 use super::translator::{Registers, Translator};
 use super::value::Register;
 use crate::ir::{Expr, Instr, LabelId, Operand, Plan, SlotId, Stmt};
@@ -71,12 +72,18 @@ impl<'s> Counted<'s> {
 
 /// One iteration of a group.
 struct Iteration {
-    /// Whether it is past the end of the loop.
-    is_idle: Register,
-    /// Whether it exists and has not jumped so far.
-    is_live: Register,
+    /// Whether it is before the end of the loop. If not, it idles with the index of the last one.
+    exists: Register,
     /// The slots that it has set.
     own: Registers,
+}
+
+/// What an idle iteration does with loads and jumps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Idling {
+    Skips,
+    /// It does just what the last one does, which must not depend on earlier ones.
+    Repeats,
 }
 
 /// For a branch that does nothing unless it ends in a jump, its condition and that label.
@@ -102,8 +109,7 @@ impl Translator<'_> {
         let left = self.kernel.binary(BinaryOp::Sub, end, next);
         let left = self.kernel.cast(left, unsigned);
 
-        let stays = self.group(&counted, next, left);
-        self.kernel.jump_unless(stays, plain);
+        self.group(&counted, next, left, plain);
         for (slot, value) in std::mem::replace(&mut self.slots, outer) {
             if let Some(&register) = self.slots.get(&slot).filter(|&&register| register != value) {
                 self.kernel.assign(register, value);
@@ -116,54 +122,71 @@ impl Translator<'_> {
         self.kernel.place(plain);
     }
 
-    /// Runs a group into new registers, of which `left` iterations exist. Gives whether none jumps.
-    fn group(&mut self, counted: &Counted<'_>, first: Register, left: Register) -> Register {
+    /// Runs a group into new registers, of which `left` iterations exist. Goes to `plain` if one jumps.
+    fn group(&mut self, counted: &Counted<'_>, first: Register, left: Register, plain: Label) {
+        let last = self.kernel.binary(BinaryOp::Sub, left, Const::new(left.ty, 1));
         let begin = |offset| {
-            let is_idle = self.kernel.binary(BinaryOp::Le, left, Const::new(left.ty, offset));
-            let index = self.kernel.binary(BinaryOp::Add, first, Const::new(first.ty, offset));
-            let is_live = self.kernel.unary(UnaryOp::Not, is_idle);
-            Iteration { is_idle, is_live, own: Registers::from([(counted.counter, index)]) }
+            let offset = Const::new(left.ty, offset);
+            let exists = self.kernel.binary(BinaryOp::Lt, offset, left);
+            let offset = self.kernel.binary(BinaryOp::Min, last, offset);
+            let offset = self.kernel.cast(offset, first.ty);
+            let index = self.kernel.binary(BinaryOp::Add, first, offset);
+            Iteration { exists, own: Registers::from([(counted.counter, index)]) }
         };
         let mut iterations: Vec<_> = (0..GROUP).map(begin).collect();
         let (independent, rest) = counted.body.split_at(counted.independent());
-        for stmt in independent {
-            for iteration in &mut iterations {
-                self.speculate(stmt, iteration);
-            }
-        }
-        let stays = self.kernel.variable(true);
+        // To skip checks as well takes more predicates than a thread has, and the loads then wait for each other.
+        let has_jumps = independent.iter().any(|stmt| exit_of(stmt).is_some());
+        let idling = if has_jumps { Idling::Repeats } else { Idling::Skips };
+        self.speculate(independent, &mut iterations, idling, plain);
         for mut iteration in iterations {
-            for stmt in rest {
-                self.speculate(stmt, &mut iteration);
-            }
+            self.speculate(rest, std::slice::from_mut(&mut iteration), Idling::Skips, plain);
+            let is_idle = self.kernel.unary(UnaryOp::Not, iteration.exists);
             for (slot, new) in iteration.own {
                 if let Some(old) = self.slots.get_mut(&slot) {
-                    self.kernel.assign_if(iteration.is_idle, new, std::mem::replace(old, new));
+                    self.kernel.assign_if(is_idle, new, std::mem::replace(old, new));
                 }
             }
-            let is_fine = self.kernel.binary(BinaryOp::Or, iteration.is_idle, iteration.is_live);
-            self.kernel.update(stays, BinaryOp::And, is_fine);
         }
-        stays
     }
 
-    fn speculate(&mut self, stmt: &Stmt, iteration: &mut Iteration) {
+    /// Runs each statement for all of `iterations`, which share one branch for each of its jumps.
+    fn speculate(
+        &mut self,
+        stmts: &[Stmt],
+        iterations: &mut [Iteration],
+        idling: Idling,
+        plain: Label,
+    ) {
+        for stmt in stmts {
+            let jumps: Vec<_> = iterations
+                .iter_mut()
+                .filter_map(|iteration| self.step(stmt, iteration, idling))
+                .collect();
+            let either = |a, b| self.kernel.binary(BinaryOp::Or, a, b);
+            if let Some(any_jumps) = jumps.into_iter().reduce(either) {
+                let stays = self.kernel.unary(UnaryOp::Not, any_jumps);
+                self.kernel.jump_unless(stays, plain);
+            }
+        }
+    }
+
+    /// For a statement that may jump, gives whether it does.
+    fn step(&mut self, stmt: &Stmt, iteration: &mut Iteration, idling: Idling) -> Option<Register> {
+        let guard = (idling == Idling::Skips).then_some(iteration.exists);
         let shared = self.slots.clone();
         self.slots.extend(&iteration.own);
         let result = match *stmt {
             Stmt::Scalar(Instr::Assign(to, expr), _) => Some((to, self.expression(expr))),
-            Stmt::Scalar(Instr::Load(to, element), _) => Some((
-                to,
-                self.load(self.plan.slots[to].ty, element, Some(iteration.is_live)).into(),
-            )),
+            Stmt::Scalar(Instr::Load(to, element), _) => {
+                Some((to, self.load(self.plan.slots[to].ty, element, guard).into()))
+            }
             _ => None,
         };
         iteration.own.extend(result.map(|(to, value)| (to, self.kernel.variable(value))));
-        if let Some((jumps, _)) = exit_of(stmt) {
-            let jumps = self.operand(jumps);
-            let stays = self.kernel.unary(UnaryOp::Not, jumps);
-            iteration.is_live = self.kernel.binary(BinaryOp::And, iteration.is_live, stays);
-        }
+        let jumps = exit_of(stmt).map(|(jumps, _)| self.operand(jumps));
         self.slots = shared;
+        let jumps = self.kernel.in_register(jumps?);
+        Some(guard.map_or(jumps, |guard| self.kernel.binary(BinaryOp::And, guard, jumps)))
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
 use super::math::MathFunction;
+use super::narrow::Widened;
 use super::value::{Class, Register, Value, exact_suffix};
 use crate::ptx::isa::{PARAMETER_BYTES, PDL_PROLOGUE, Requirement};
 use crate::types::{BinaryOp, Type};
@@ -54,6 +55,8 @@ pub(super) struct Kernel {
     register_counts: BTreeMap<Class, usize>,
     label_count: usize,
     code: String,
+    /// It holds only since the last label, which other code may jump to.
+    pub(super) widened: Widened,
     uses_pdl: bool,
     /// The declarations of its arrays in shared and local memory.
     arrays: Vec<String>,
@@ -130,6 +133,7 @@ impl Kernel {
     pub(super) fn assign(&mut self, to: Register, value: impl Into<Value>) {
         let value = value.into();
         debug_assert_eq!(to.ty, value.ty());
+        self.widened.assign(to, value.register());
         self.instruction(format_args!("mov.{}", Class::of(to.ty).suffix()), &[&to, &value]);
     }
 
@@ -173,6 +177,7 @@ impl Kernel {
     }
 
     pub(super) fn place(&mut self, label: Label) {
+        self.widened = Widened::default();
         self.line(format_args!("{label}:"));
     }
 
@@ -226,6 +231,7 @@ impl Kernel {
     }
 
     pub(super) fn assign_if(&mut self, condition: Register, to: Register, value: Register) {
+        self.widened.assign(to, None);
         self.instruction(
             format_args!("@{condition} mov.{}", Class::of(to.ty).suffix()),
             &[&to, &value],

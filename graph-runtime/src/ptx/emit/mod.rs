@@ -13,6 +13,7 @@ mod kernel;
 mod math;
 mod memory;
 mod module;
+mod narrow;
 mod operators;
 mod parallel;
 mod persistent;

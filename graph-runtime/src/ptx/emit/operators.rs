@@ -59,8 +59,12 @@ impl Kernel {
         a: impl Into<Value>,
         b: impl Into<Value>,
     ) -> Register {
-        let (a, b) = (self.in_register(a), b.into());
-        debug_assert!(a.ty == b.ty() || op.takes_count(), "{op:?}");
+        let (a, b) = (a.into(), b.into());
+        debug_assert!(a.ty() == b.ty() || op.takes_count(), "{op:?}");
+        if let Some(result) = self.narrowly(op, a, b) {
+            return result;
+        }
+        let a = self.in_register(a);
         match a.ty {
             Type::Bool => self.on_predicates(op, a, b),
             Type::Signed(_) | Type::Unsigned(_) => self.on_integers(op, a, b),
@@ -309,7 +313,7 @@ impl Kernel {
             (Type::Signed(_), _) if to.bits() > a.ty.bits().max(32) => {
                 self.compute(to, "cvt.s64.s32", &[&a])
             }
-            _ if to.bits() > a.ty.bits().max(32) => self.compute(to, "cvt.u64.u32", &[&a]),
+            _ if to.bits() > a.ty.bits().max(32) => self.widen(a, to),
             _ => self.truncate(a, to),
         }
     }

@@ -70,7 +70,7 @@ fn suffix(ty: Type, bits: u32) -> String {
 }
 
 /// A virtual register. It can be assigned any number of times.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Register {
     pub(super) ty: Type,
     /// Counts within its class.
@@ -90,6 +90,10 @@ pub(super) enum Value {
 }
 
 impl Value {
+    pub(super) fn register(self) -> Option<Register> {
+        if let Self::Register(register) = self { Some(register) } else { None }
+    }
+
     pub(super) fn ty(self) -> Type {
         match self {
             Self::Register(register) => register.ty,

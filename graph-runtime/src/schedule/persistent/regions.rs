@@ -205,7 +205,7 @@ fn region(
         TeamKind::Grid => format!("a cooperative grid of {blocks} blocks"),
     };
     let why = match most_count {
-        0 => ", the least that holds its longest parallel loop".to_owned(),
+        0 => ", the least that suits its parallel loops".to_owned(),
         most => format!(", in a run whose parallel loops have at most {most} iterations"),
     };
     cx.remarks.add(site, format!("persistent kernel: {shape} of {threads} threads{why}"));

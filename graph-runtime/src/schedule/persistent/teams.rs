@@ -77,7 +77,12 @@ impl Demand {
         if forced > Some(TeamKind::Block) {
             self.threads = self.threads.max(4 * FEWEST_THREADS);
         }
-        for kind in [TeamKind::Block, TeamKind::Cluster, TeamKind::Grid] {
+        let mut kinds = [TeamKind::Block, TeamKind::Cluster, TeamKind::Grid];
+        // Two inner loops for each thread of one SM take longer than the barriers of a cluster.
+        if self.bytes > 0 && self.threads > MOST_THREADS.into() {
+            kinds.swap(0, 1);
+        }
+        for kind in kinds {
             if forced.map_or(kind <= largest, |forced| kind == forced)
                 && self.fit(kind, kind.most_blocks()).is_some()
             {
