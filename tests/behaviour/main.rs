@@ -16,6 +16,7 @@ mod control_flow;
 mod device_values;
 mod devices;
 mod faults;
+mod filling;
 mod fragments;
 mod generated_code;
 mod grouping;

@@ -5,6 +5,7 @@ use graph_runtime::sparse::{self, Matrix};
 use graph_runtime::{Definition, ErrorKind, Graph, Live, Passes, Result, fragment, graph};
 use graph_workspace::child::in_child;
 
+use crate::filling;
 use crate::kernels::{add, cpu, successor, sum};
 use crate::setup::Setup;
 
@@ -162,6 +163,17 @@ everywhere! {
             }
             assert!(x.to_vec()? == expected, "{steps} steps");
         }
+    }
+
+    fn a_constant_fill_follows_its_buffer_and_outlasts_a_failed_check(on) {
+        let on = &Setup { device: on.device.clone(), passes: filling::PASSES, ..*on };
+        let mut graph = on.build(filling::after_a_check())?;
+        assert_fails!(graph.run(5), ErrorKind::Range { .. });
+        assert_eq!(graph.run(4)?, 7);
+
+        let mut graph = on.build(filling::before_a_longer_tenant())?;
+        assert_eq!(remarks(&graph, "share storage"), ["sevens", "later"]);
+        assert_eq!([graph.run(0)?, graph.run(2 * filling::LARGE)?], [7, 7]);
     }
 
     fn work_that_can_run_side_by_side_shares_nothing(on) {

@@ -8,6 +8,7 @@ use graph_runtime::cudarc::driver::sys::CUresult;
 use graph_runtime::{Definition, Device, ErrorKind, Executor, Passes, Result, SliceMut, graph};
 use test_driver::Fault;
 
+use crate::filling;
 use crate::harness::{assert_in_order, calls_of, driver, with_test_driver};
 use crate::program::{add, varied};
 
@@ -122,6 +123,25 @@ fn a_branch_adds_nothing_to_the_length_of_a_loop_body() {
         });
         // Only the tests of the two conditions are sure to run.
         assert_eq!(padding_of(branching)?, 2);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_fill_that_a_run_can_change_is_updated_in_place() {
+    with_test_driver(|| {
+        let device = Device::first_gpu()?;
+        for (definition, arguments) in [
+            (filling::after_a_check(), [5, 4]),
+            (filling::before_a_longer_tenant(), [0, 2 * filling::LARGE]),
+        ] {
+            let mut graph =
+                definition.passes(filling::PASSES).executor(Executor::Graph).build(&device)?;
+            graph.run(arguments[0])?;
+            let (ran, calls) = calls_of(|| graph.run(arguments[1]));
+            ran?;
+            assert!(!calls.contains(&"cuGraphInstantiateWithFlags"), "{calls:?}");
+        }
         Ok(())
     });
 }

@@ -21,6 +21,8 @@ mod collectives;
 #[path = "../capture/cudarc.rs"]
 mod cudarc;
 mod each_call;
+#[path = "../behaviour/filling.rs"]
+mod filling;
 mod harness;
 mod misuse;
 mod per_thread;

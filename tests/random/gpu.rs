@@ -14,7 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 use std::{env, thread};
 
 use graph_runtime::__private::TeamKind;
-use graph_runtime::cudarc::nvrtc::compile_ptx;
+use graph_runtime::cudarc::nvrtc::{Ptx, compile_ptx};
 use graph_runtime::{Device, Executor, Module, Pass, Passes};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -279,12 +279,19 @@ fn part_of(seed: u64, index: u32) -> u64 {
 }
 
 fn library() -> Outcome<Library> {
+    // SAFETY: both come from `SOURCE`.
+    unsafe { library_of(&Module::from_cuda("kernels.cu", SOURCE, &[]), compile_ptx(SOURCE)?) }
+}
+
+/// # Safety
+///
+/// Both must have the code of [`SOURCE`], unless no kernel runs.
+pub(crate) unsafe fn library_of(source: &Module, ptx: Ptx) -> Outcome<Library> {
     let device = Device::first_gpu()?;
     let context = device.stream().ok_or("a GPU has a stream")?.context();
-    let loaded = context.load_module(compile_ptx(SOURCE)?)?;
+    let loaded = context.load_module(ptx)?;
     let function = |name: &str| loaded.load_function(name).expect("the source has each kernel");
-    let source = Module::from_cuda("kernels.cu", SOURCE, &[]);
-    // SAFETY: both come from `SOURCE`, and every bench is on the first GPU's primary context.
+    // SAFETY: the caller vouches for the code, and every bench is on the first GPU's primary context.
     Ok(unsafe {
         Library {
             open: Kernels::bind(|_| source.clone()),

@@ -13,6 +13,7 @@ mod gpu;
 mod host;
 mod limits;
 mod sample;
+mod stand_in;
 
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;

@@ -1,5 +1,7 @@
 //! A program as nodes and edges.
 
+use std::collections::BTreeSet;
+
 use super::grids::Grid;
 use super::meeting::Meeting;
 use super::persistent::Team;
@@ -42,6 +44,8 @@ pub(crate) struct Schedule {
 pub(crate) struct Storage {
     pub(crate) scratch: Vec<Vec<BufferId>>,
     pub(crate) workspaces: Vec<Vec<RecordingId>>,
+    /// The scratch that keeps its address, as no run can make its storage grow.
+    pub(crate) fixed: BTreeSet<BufferId>,
 }
 
 /// Nodes in program order, so that edges point backwards.

@@ -9,7 +9,7 @@ use crate::cuda::{
     Body, Context, Dependency, Failure, KernelLaunch, NodeHandle, NodeSpec, Outcome,
 };
 use crate::error::{At, ErrorKind, Result};
-use crate::ir::{Arg, Op, Origin, Value};
+use crate::ir::{Arg, Fault, Op, Value};
 use crate::schedule::{Block, Conditional, Node, NodeId, NodeOp};
 use crate::support::ids::Table;
 use crate::types::{ConditionalKind, Datum, Shape};
@@ -194,6 +194,7 @@ impl Assembly<'_> {
 }
 
 /// A memset node, which is cheaper than a kernel, for a fill that nothing will change or skip.
+/// Work behind a check of the host's counts as changed whenever that check passes again.
 fn as_memset(program: &Program, node: &Node) -> Option<NodeSpec<'static>> {
     let NodeOp::Work { id, guard: None } = node.kind else { return None };
     let (plan, work) = (&program.plan, &program.plan.works[id]);
@@ -201,7 +202,8 @@ fn as_memset(program: &Program, node: &Node) -> Option<NodeSpec<'static>> {
         return None;
     };
     let value = value.constant()?;
-    let fixed = plan.buffers[place.storage()?].origin == Origin::Scratch
+    let fixed = program.schedule.storage.fixed.contains(&place.storage()?)
+        && work.fault == Fault::none()
         && !plan.varies(work)
         && !work.is_dynamic();
     let &Datum::Memory { address, len, .. } = program.bindings.works[id].value.args.first()? else {

@@ -51,7 +51,10 @@ pub(super) fn share(cx: &mut Context<'_>, schedule: &mut Schedule, first: &First
 
     scratch.delays.apply(&flow, &mut schedule.root);
     scratch.groups.iter().filter(|group| group.len() > 1).for_each(|group| remark(cx, group));
-    schedule.storage = Storage { scratch: scratch.groups, workspaces: workspaces.groups };
+    let is_sized = |&id: &BufferId| cx.plan.buffers[id].len.constant().is_some();
+    let fixed = scratch.groups.iter().filter(|group| group.iter().all(is_sized));
+    let fixed = fixed.flatten().copied().collect();
+    schedule.storage = Storage { scratch: scratch.groups, workspaces: workspaces.groups, fixed };
 }
 
 fn remark(cx: &mut Context<'_>, group: &[BufferId]) {

@@ -95,10 +95,12 @@ export! {
     }
 
     fn cuGraphKernelNodeGetAttribute(driver, node: Handle, attribute: CUlaunchAttributeID, value: Out<i32>) {
-        let (Detail::Launch { priority, .. }, PRIORITY) = (driver.detail(node)?, attribute) else {
-            return Err(OTHER_KIND);
-        };
-        value.write(*priority);
+        match (driver.detail(node)?, attribute) {
+            (Detail::Launch { priority, .. }, PRIORITY) => _ = value.write(*priority),
+            // Only a kernel would use the handle.
+            (Detail::Launch { .. }, CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE) => {}
+            _ => return Err(OTHER_KIND),
+        }
     }
 
     fn cuGraphKernelNodeSetAttribute(driver, node: Handle, attribute: CUlaunchAttributeID, value: &i32) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cudarc::driver::sys::CUDA_KERNEL_NODE_PARAMS;
 
-use super::graph::ALLOCATION;
+use super::graph::{ALLOCATION, CHILD, KERNEL};
 use super::temporaries::is_temporary;
 use super::{Detail, Node, Out};
 use crate::ledger::{Handle, Uses};
@@ -37,8 +37,17 @@ impl Driver {
         Ok(self.executables.get_mut(&handle).expect("each that is alive is listed"))
     }
 
-    fn update(&mut self, executable: Handle, node: Handle, new: (Uses, Detail)) -> Outcome {
+    fn update(
+        &mut self,
+        executable: Handle,
+        node: Handle,
+        kind: u32,
+        new: (Uses, Detail),
+    ) -> Outcome {
         self.ledger.check("node", node)?;
+        if self.nodes[&node].kind != kind {
+            return Err(self.ledger.violation("is given a node of another kind"));
+        }
         let known = self.executable(executable)?.nodes.get_mut(&node);
         known
             .map(|node| (node.uses, node.detail) = new)
@@ -57,6 +66,11 @@ export! {
     fn cuGraphExecDestroy(driver, executable: Handle) {
         driver.ledger.destroy("executable", executable)?;
         driver.executables.remove(&executable);
+    }
+
+    fn cuGraphUpload(driver, executable: Handle, stream: Handle) {
+        driver.ledger.check("executable", executable)?;
+        driver.ledger.check("stream", stream)?;
     }
 
     fn cuGraphLaunch(driver, handle: Handle, stream: Handle) {
@@ -92,11 +106,11 @@ export! {
     ) {
         // SAFETY: the caller gives each argument.
         let launch = unsafe { driver.launch_of_node(params) }?;
-        driver.update(executable, node, launch)?;
+        driver.update(executable, node, KERNEL, launch)?;
     }
 
     fn cuGraphExecChildGraphNodeSetParams(driver, executable: Handle, node: Handle, child: Handle) {
         let child = driver.child(driver.ledger.owner(node).unwrap_or_default(), child)?;
-        driver.update(executable, node, child)?;
+        driver.update(executable, node, CHILD, child)?;
     }
 }
