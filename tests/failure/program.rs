@@ -91,6 +91,7 @@ pub(crate) fn products(mut owned: impl DeviceBufferMut<Element = u32> + 'static)
 /// Sends a scalar and a range in a loop.
 pub(crate) fn sending(sender: Sender<u32>) -> Program {
     graph!(move |x: &mut [u32; 4], n: u32| {
+        #[unroll(2)]
         while sender.send(n) && sender.send(&x) {
             add(n, 1, &mut x);
         }

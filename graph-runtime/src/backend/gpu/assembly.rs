@@ -26,7 +26,8 @@ pub(super) enum Presence {
     Enabled,
     /// A kernel whose grid is empty or not yet known.
     Disabled,
-    /// An empty node stands for such a kernel, as the driver would not disable it.
+    /// An empty node stands for such a kernel that the driver would not disable, or for work that is yet
+    /// to be recorded.
     LeftOut,
 }
 
@@ -175,6 +176,7 @@ impl Assembly<'_> {
             NodeSpec::Child(child)
         } else {
             // A join, or a recording that needs a parameter, for which the first run builds a new graph.
+            presence = Presence::LeftOut;
             NodeSpec::Empty
         };
         // SAFETY: `after` are nodes of `body`, and a launch is laid out from the checked declaration.

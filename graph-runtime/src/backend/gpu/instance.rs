@@ -33,7 +33,7 @@ pub(super) enum Fit {
     InPlace,
     /// The driver cannot make the change without a new instantiation.
     Refused(cuda::Failure),
-    /// A kernel is to replace an empty node or the reverse, or a recording needs another place.
+    /// Work is to replace an empty node or the reverse, or a recording needs another place.
     OtherNode,
 }
 
@@ -127,10 +127,14 @@ impl Instance {
             placed.presence = presence;
         } else if let NodeOp::Work { id, .. } = node.kind
             && let Some(child) = self.recordings.graph(id)
-            // SAFETY: the node is of the executable's graph.
-            && let Err(failure) = unsafe { executable.set_child(placed.handle, child) }
         {
-            return Ok(Fit::Refused(failure));
+            if placed.presence == Presence::LeftOut {
+                return Ok(Fit::OtherNode);
+            }
+            // SAFETY: the node is of the executable's graph.
+            if let Err(failure) = unsafe { executable.set_child(placed.handle, child) } {
+                return Ok(Fit::Refused(failure));
+            }
         }
         Ok(Fit::InPlace)
     }
