@@ -3,15 +3,26 @@
 use std::time::Duration;
 
 use anyhow::Context;
+use graph_runtime::builder::{Callable, Safe, Uniform};
 use graph_runtime::cudarc::nvrtc::compile_ptx;
-use graph_runtime::{Buffer, Device, Executor, Module, Passes, Result, graph};
+use graph_runtime::{Buffer, Device, Executor, Module, Passes, Result, SliceMut, graph};
 
 use crate::kernels::{arm, step, step_by, unbound_step};
 use crate::timing::{Timing, median, timed};
 
 /// Adds one to each of `n` elements, `trips` times.
 pub(crate) fn steps(device: &Device, passes: Passes, n: i32, trips: u32) -> Result<Timing> {
-    let definition = graph!(|x: &mut [f64; n], trips: u32| {
+    steps_of(step, device, passes, n, trips)
+}
+
+fn steps_of(
+    step: impl Callable<Params = (Uniform<i32>, (SliceMut<f64>, ())), Output = (), Safety = Safe>,
+    device: &Device,
+    passes: Passes,
+    n: i32,
+    trips: u32,
+) -> Result<Timing> {
+    let definition = graph!(move |x: &mut [f64; n], trips: u32| {
         let mut made = 0u32;
         while made < trips {
             step(n, &mut x);
@@ -45,16 +56,7 @@ pub(crate) fn steps_of_a_function(device: &Device, n: i32, trips: u32) -> anyhow
     let loaded = context.load_module(compile_ptx(include_str!("kernels.cu"))?)?;
     // SAFETY: it is the code that `step` is declared for.
     let step = unsafe { Module::from_function(loaded.load_function("step")?).bind(unbound_step) };
-    let definition = graph!(|x: &mut [f64; n], trips: u32| {
-        let mut made = 0u32;
-        while made < trips {
-            step(n, &mut x);
-            made += 1;
-        }
-        made
-    });
-    let (mut graph, build) = timed(|| definition.build(device))?;
-    Ok(count_up(device, n, trips, trips.into(), build, |x| graph.run(x, trips))?)
+    Ok(steps_of(step, device, Passes::ALL, n, trips)?)
 }
 
 /// As [`steps`], with the kernel in a capture block.
