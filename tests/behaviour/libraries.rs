@@ -126,6 +126,7 @@ everywhere! {
         for transposed in [false, true] {
             check_gemv::<f32>(setup, [2, 3], transposed)?;
             check_gemv::<f64>(setup, [37, 50], transposed)?;
+            check_gemv::<f64>(setup, [37, 150], transposed)?;
             check_gemv::<f32>(setup, [3, 600], transposed)?;
         }
     }

@@ -65,6 +65,13 @@ fn prioritize(recorder: &mut Recorder<'_>, priority: i32) -> capture::Result {
 
 #[test]
 fn a_kernel_on_a_temporary_is_rebuilt_in_a_loops_body_with_its_attributes() {
+    // The end of the temporary, and a place far past it.
+    for offset in [16, 70_000] {
+        rebuild_with_pointer_at(offset);
+    }
+}
+
+fn rebuild_with_pointer_at(offset: u64) {
     with_temporaries(|device| {
         let own = untracked(device);
         let ptx = Ptx::from_src(include_str!("kernels.ptx"));
@@ -79,12 +86,12 @@ fn a_kernel_on_a_temporary_is_rebuilt_in_a_loops_body_with_its_attributes() {
                             let (stream, x) =
                                 (recorder.cuda_stream()?, recorder.cuda_slice_mut(x)?);
                             let (copy, shape) = (x.try_clone()?, LaunchConfig::for_num_elems(4));
-                            let past_end = copy.device_ptr(&stream).0 + 70_000;
+                            let pointer = copy.device_ptr(&stream).0 + offset;
                             stream
                                 .launch_builder(kernel)
                                 .arg(&0u32)
                                 .arg(&amount)
-                                .arg(&past_end)
+                                .arg(&pointer)
                                 .launch(shape)?;
                             amount += stride;
                             prioritize(recorder, -3)?;
