@@ -1,6 +1,8 @@
 // A sound, hand-written WHILE graph, which loses the context under compute-sanitizer on a shared GPU:
 //
 //   for i in $(seq 8); do compute-sanitizer sanitized_loop & done
+//
+// Built with -DSHARED_MEMORY, it crashes under `--tool racecheck`, even alone.
 
 #include <cuda_runtime.h>
 
@@ -16,6 +18,12 @@ static void check(cudaError_t error) {
 }
 
 __global__ void advance(int* launches, cudaGraphConditionalHandle goes_on) {
+#ifdef SHARED_MEMORY
+    __shared__ volatile int staged;
+    staged = *launches;
+    __syncthreads();
+    *launches = staged;
+#endif
     cudaGraphSetConditional(goes_on, ++*launches % (TRIPS * KERNELS) != 0);
 }
 
