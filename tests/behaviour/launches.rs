@@ -9,13 +9,15 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use graph_runtime::{Definition, Device, ErrorKind, Graph, Monitor, Result, Slice, graph, kernels};
+use graph_runtime::{
+    Definition, Device, ErrorKind, Graph, Monitor, Pass, Result, Slice, graph, kernels,
+};
 use graph_workspace::child::in_child;
 use tracing::field::Field;
 use tracing::{Event, Subscriber};
 use tracing_subscriber::layer::{self, Layer, SubscriberExt};
 
-use crate::kernels::mix;
+use crate::kernels::{add, mix};
 use crate::setup::Setup;
 
 /// No test waits longer than this, whatever is broken.
@@ -171,6 +173,22 @@ everywhere! {
         assert!(start.elapsed() > timeout * 9 / 10, "it ended after {:?}", start.elapsed());
         assert_eq!(graph.run(1)?, 1);
         assert_eq!(on.build(counter().timeout(Duration::MAX))?.run(50)?, 50);
+    }
+
+    fn a_timeout_ends_an_unrolled_loop_between_two_iterations(on) {
+        for passes in [on.passes, on.passes.without(Pass::Guards)] {
+            let counting = graph!(|x: &mut [u32; 1]| {
+                for made in 1..MANY {
+                    add(1, 1, &mut x);
+                    progress(made);
+                }
+            });
+            let on = Setup { device: on.device.clone(), passes, ..*on };
+            let mut graph = on.build(counting.timeout(Duration::from_millis(20)))?;
+            let mut x = on.device.zeros::<u32>(1)?;
+            assert_fails!(graph.run(&mut x), ErrorKind::Timeout { .. });
+            assert_eq!(f64::from(x.to_vec()?[0]), graph.monitor().progress().unwrap_or(0.0));
+        }
     }
 
     fn a_launch_gives_back_the_graph_and_its_arguments(on) {

@@ -62,7 +62,7 @@ impl<'a, Params, Output> Definition<'a, Params, Output> {
 
     /// Lets [`Monitor::cancel`](crate::Monitor::cancel) stop a run.
     ///
-    /// Loops poll for a cancel once per unrolled iteration, and at most every 250 µs.
+    /// Loops poll for a cancel between iterations, and at most every 250 µs.
     pub fn cancellable(mut self) -> Self {
         self.options.watch.cancel = true;
         self
@@ -70,7 +70,7 @@ impl<'a, Params, Output> Definition<'a, Params, Output> {
 
     /// Ends a run with [`Timeout`](crate::ErrorKind::Timeout) if a loop is still running after `limit`.
     ///
-    /// Loops read the clock once per unrolled iteration. A kernel is never interrupted.
+    /// Loops read the clock between iterations, though not all. A kernel is never interrupted.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.options.watch.timeout = Some(limit);
         self

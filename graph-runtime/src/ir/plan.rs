@@ -187,7 +187,7 @@ pub(crate) enum BranchKind {
     /// Ends the run with this fault code, which is that of the first host-side check on the way
     /// here that fails, unless it is [`Fault::NONE`].
     Check(Known),
-    /// Polls for a cancel or a timeout. An unrolled loop does so once per unrolled iteration.
+    /// Polls for a cancel or a timeout. Unrolling may leave it out of all copies but one.
     Poll,
     /// Lets a send see sooner that its receiver is gone. It reads the clock, and may be left out.
     Timed,

@@ -44,7 +44,10 @@ impl Folder<'_> {
             Stmt::Scalar(instr, _) => self.instruction(instr),
             Stmt::Work(_) | Stmt::Jump(_) => self.forget_writes(stmt),
             Stmt::Branch { id, on, arms } => {
-                if let Some(value) = self.resolve(*on).constant() {
+                // A poll's branch is always taken, but the unroller finds the poll by it.
+                if let Some(value) = self.resolve(*on).constant()
+                    && self.plan.branches[*id].kind != BranchKind::Poll
+                {
                     self.remark_on_constant(*id, arms);
                     let taken = arms.get_mut(value.get::<usize>()).map(std::mem::take);
                     let mut taken = taken.unwrap_or_default();

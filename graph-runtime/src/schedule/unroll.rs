@@ -104,8 +104,9 @@ struct Iteration {
     flag: SlotId,
     branch: BranchId,
     body: Vec<Stmt>,
-    /// `body` without the cancel and timeout polls, which only the last copy keeps.
-    unpolled: Vec<Stmt>,
+    /// `body` for all copies but one. Where their scalar code can share a kernel, it lacks the cancel
+    /// and timeout polls, which would all come at the same moment.
+    further: Vec<Stmt>,
 }
 
 impl Unroller<'_, '_> {
@@ -150,13 +151,15 @@ impl Unroller<'_, '_> {
         Stmt::each(&body, &mut |_| self.added += copies);
         limits::UNROLLED.check(self.added).at(site)?;
 
-        let mut unpolled = body.clone();
-        self.drop_polls(&mut unpolled);
+        let mut further = body.clone();
+        if lookahead::is_predictable(self.cx.plan, &body) {
+            self.drop_polls(&mut further);
+        }
         let branch = self.cx.plan.branch(BranchKind::Iteration, site);
-        let iteration = Iteration { label, site, flag, branch, body, unpolled };
+        let iteration = Iteration { label, site, flag, branch, body, further };
         match strategy {
             Strategy::Guarded(Ramp { peeled, small, large }) => {
-                let peel = |_| Stmt::when(branch, flag, iteration.unpolled.clone());
+                let peel = |_| Stmt::when(branch, flag, iteration.further.clone());
                 out.extend((0..peeled).map(peel));
                 if let Some((factor, times)) = small {
                     self.bounded_loop(&iteration, factor, times, out);
@@ -198,11 +201,11 @@ impl Unroller<'_, '_> {
 
     /// A loop of unguarded copies, which goes on while a prediction shows that all of them will run.
     fn predicted_loop(&mut self, iteration: &Iteration, out: &mut Vec<Stmt>) {
-        let &Iteration { label, site, flag, branch, ref body, ref unpolled } = iteration;
+        let &Iteration { label, site, flag, branch, ref body, ref further } = iteration;
         let later = PREDICTED_FACTOR - 1;
         let (predict, all_run) =
-            lookahead::predict(self.cx.plan, unpolled, (flag, branch, site), later);
-        let mut copies: Vec<_> = (0..later).flat_map(|_| unpolled.clone()).collect();
+            lookahead::predict(self.cx.plan, further, (flag, branch, site), later);
+        let mut copies: Vec<_> = (0..later).flat_map(|_| further.clone()).collect();
         copies.extend(body.iter().chain(&predict).cloned());
         out.extend(predict);
         out.push(Stmt::repeat_while(label, all_run, copies));
@@ -231,7 +234,6 @@ impl Unroller<'_, '_> {
         ]);
     }
 
-    /// Inner loops keep their polls, or nothing could stop them.
     fn drop_polls(&self, stmts: &mut Vec<Stmt>) {
         stmts.retain_mut(|stmt| {
             let Stmt::Branch { id, arms, .. } = stmt else { return true };
@@ -246,9 +248,9 @@ impl Unroller<'_, '_> {
 impl Iteration {
     /// `factor` copies. The first needs no guard, as its node has just tested the flag.
     fn unrolled(&self, factor: u64) -> Vec<Stmt> {
-        let body = |copy| if copy == factor { self.body.clone() } else { self.unpolled.clone() };
-        let mut copies = body(1);
-        copies.extend((2..=factor).map(|copy| Stmt::when(self.branch, self.flag, body(copy))));
+        let mut copies = self.body.clone();
+        copies
+            .extend((1..factor).map(|_| Stmt::when(self.branch, self.flag, self.further.clone())));
         copies
     }
 }

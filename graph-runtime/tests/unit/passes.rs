@@ -31,7 +31,7 @@ pub(crate) struct Compiled {
 }
 
 pub(crate) fn compiled(passes: Passes, describe: impl FnOnce(&Builder<'static>)) -> Compiled {
-    compiled_with_inputs(passes, |g| {
+    compiled_with_inputs(passes, Watch::default(), |g| {
         describe(g);
         ((), ())
     })
@@ -39,10 +39,11 @@ pub(crate) fn compiled(passes: Passes, describe: impl FnOnce(&Builder<'static>))
 
 fn compiled_with_inputs<I: Inputs>(
     passes: Passes,
+    watch: Watch,
     describe: impl FnOnce(&Builder<'static>) -> (I, ()),
 ) -> Compiled {
     // SAFETY: the description borrows nothing.
-    let description = unsafe { Builder::describe(Watch::default(), Location::caller(), describe) };
+    let description = unsafe { Builder::describe(watch, Location::caller(), describe) };
     let Description { mut plan, body, .. } = description.unwrap();
     let (schedule, remarks) = compile(&mut plan, body, &Hopper, passes).unwrap();
     // Without their lines, which move whenever this file is edited.
@@ -214,6 +215,23 @@ fn one_kernel_sets_all_guards_of_an_unrolled_counted_loop() {
 }
 
 #[test]
+fn an_unrolled_loop_polls_in_each_copy_only_if_its_work_decides_its_end() {
+    let polls = |describe: fn(&Builder<'static>)| {
+        let watch = Watch { cancel: true, timeout: None };
+        let compiled = compiled_with_inputs(Passes::ALL, watch, |g| (describe(g), ()));
+        Listing(&compiled.plan, &compiled.schedule).to_string().matches("= clock").count()
+    };
+    let ended_by_its_work = |g: &Builder<'static>| {
+        let x = buffer(g, "x");
+        let goes_on = || g.ne(unknown(g, x), g.value(1));
+        g.repeat_while(Hints::new().unroll(5), goes_on, |_| g.fill(x, 1));
+    };
+    // One more comes before the first iteration.
+    assert_eq!(polls(|g| counted_loop(g, Hints::new().unroll(5), 8)), 1 + 1);
+    assert_eq!(polls(ended_by_its_work), 1 + 5);
+}
+
+#[test]
 fn work_that_takes_no_guard_is_unrolled_only_if_the_end_can_be_foreseen() {
     let copying = |counted: bool| {
         let describe = |g: &Builder<'static>| {
@@ -238,7 +256,8 @@ fn a_much_used_parameter_comes_in_through_one_node() {
         g.copy(buffer(g, "y"), x);
         ((x,), ())
     };
-    let compiled = compiled_with_inputs(Passes::NONE.with(Pass::Arguments), describe);
+    let compiled =
+        compiled_with_inputs(Passes::NONE.with(Pass::Arguments), Watch::default(), describe);
     insta::assert_snapshot!(Listing(&compiled.plan, &compiled.schedule));
 }
 
