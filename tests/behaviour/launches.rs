@@ -1,4 +1,5 @@
 //! Runs that the host does not just wait for: followed, awaited, cancelled, timed out or dropped.
+#![expect(clippy::float_cmp, reason = "a count is exact as an `f64`")]
 
 use std::fmt::Debug;
 use std::panic::{self, AssertUnwindSafe};
