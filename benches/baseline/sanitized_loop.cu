@@ -2,14 +2,21 @@
 //
 //   for i in $(seq 8); do compute-sanitizer sanitized_loop & done
 //
-// Built with -DSHARED_MEMORY, it crashes under `--tool racecheck`, even alone.
+// Built with -DSHARED_MEMORY, it has no race, but `--tool racecheck` reports one in each run.
 
 #include <cuda_runtime.h>
 
 #include <cstdio>
 #include <cstdlib>
 
-constexpr int TRIPS = 8, KERNELS = 4, RUNS = 30;
+constexpr int TRIPS = 8, RUNS = 30;
+#ifdef SHARED_MEMORY
+constexpr int KERNELS = 1;
+constexpr unsigned BLOCKS = 4, THREADS = 128;
+#else
+constexpr int KERNELS = 4;
+constexpr unsigned BLOCKS = 1, THREADS = 1;
+#endif
 
 static void check(cudaError_t error) {
     if (error == cudaSuccess) return;
@@ -19,10 +26,10 @@ static void check(cudaError_t error) {
 
 __global__ void advance(int* launches, cudaGraphConditionalHandle goes_on) {
 #ifdef SHARED_MEMORY
-    __shared__ volatile int staged;
-    staged = *launches;
+    __shared__ volatile unsigned staged[THREADS];
+    staged[threadIdx.x] = threadIdx.x;
     __syncthreads();
-    *launches = staged;
+    if (blockIdx.x != 0 || staged[THREADS - 1 - threadIdx.x] != 0) return;
 #endif
     cudaGraphSetConditional(goes_on, ++*launches % (TRIPS * KERNELS) != 0);
 }
@@ -49,7 +56,8 @@ int main() {
     for (int index = 0; index < KERNELS; index++) {
         cudaGraphNodeParams kernel = {cudaGraphNodeTypeKernel};
         kernel.kernel.func = reinterpret_cast<void*>(advance);
-        kernel.kernel.gridDim = kernel.kernel.blockDim = {1, 1, 1};
+        kernel.kernel.gridDim = {BLOCKS, 1, 1};
+        kernel.kernel.blockDim = {THREADS, 1, 1};
         kernel.kernel.kernelParams = arguments;
         cudaGraphNode_t ahead = last;
         check(cudaGraphAddNode(&last, loop.conditional.phGraph_out[0], index ? &ahead : nullptr, nullptr,
