@@ -184,7 +184,7 @@ everywhere! {
                     progress(made);
                 }
             });
-            let on = Setup { device: on.device.clone(), passes, ..*on };
+            let on = on.with_passes(passes);
             let mut graph = on.build(counting.timeout(Duration::from_millis(20)))?;
             let mut x = on.device.zeros::<u32>(1)?;
             assert_fails!(graph.run(&mut x), ErrorKind::Timeout { .. });

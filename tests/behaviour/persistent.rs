@@ -122,7 +122,7 @@ everywhere! {
                 }
                 (flat, rows)
             });
-            let without = Setup { device: on.device.clone(), passes: on.passes.without(Pass::Persistent), ..*on };
+            let without = on.with_passes(on.passes.without(Pass::Persistent));
             assert_eq!(on.build(sums())?.run()?, without.build(sums())?.run()?, "{n}");
         }
     }

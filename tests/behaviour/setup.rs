@@ -17,6 +17,10 @@ impl Setup {
         definition.executor(self.executor).passes(self.passes).shuffled(1).build(&self.device)
     }
 
+    pub(crate) fn with_passes(&self, passes: Passes) -> Self {
+        Self { device: self.device.clone(), passes, ..*self }
+    }
+
     pub(crate) fn each(device: &Device, test: fn(&Self) -> Result<()>) -> Result<()> {
         let executors = if device.stream().is_some() {
             &[Executor::Graph, Executor::Stepwise][..]

@@ -166,7 +166,7 @@ everywhere! {
     }
 
     fn a_constant_fill_follows_its_buffer_and_outlasts_a_failed_check(on) {
-        let on = &Setup { device: on.device.clone(), passes: filling::PASSES, ..*on };
+        let on = &on.with_passes(filling::PASSES);
         let mut graph = on.build(filling::after_a_check())?;
         assert_fails!(graph.run(5), ErrorKind::Range { .. });
         assert_eq!(graph.run(4)?, 7);
